@@ -1,0 +1,1 @@
+"""data.toml, caption files, ids, splits and the vocabulary. No torch."""

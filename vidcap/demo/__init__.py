@@ -1,0 +1,1 @@
+"""The small data sets and examples that the package generates itself."""

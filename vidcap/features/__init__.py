@@ -1,0 +1,1 @@
+"""Frame encoders, the feature cache and the part-of-speech pool."""

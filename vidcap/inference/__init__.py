@@ -1,0 +1,1 @@
+"""A file or a split in; captions, alignments or scores out."""

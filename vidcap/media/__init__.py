@@ -1,0 +1,1 @@
+"""Video into frames, and motion files into one canonical skeleton. No torch."""

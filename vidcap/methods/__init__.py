@@ -1,0 +1,1 @@
+"""What each method needs around its model: settings, inputs, loss and decoding."""

@@ -1,0 +1,1 @@
+"""The tokeniser, caption scores, timing scores and intervals. No torch."""

@@ -1,0 +1,1 @@
+"""Tensors in, tensors out. No files and no printing."""

@@ -1,0 +1,1 @@
+"""Results into subtitles, tables, plots and HTML."""

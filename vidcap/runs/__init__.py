@@ -1,0 +1,1 @@
+"""The run folder: write it and load it."""

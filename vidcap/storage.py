@@ -1,0 +1,97 @@
+"""Writing files so that a crash, a full disk or a second process loses nothing."""
+
+import errno
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from vidcap.errors import StorageError
+
+TEMPORARY_SUFFIX = ".vidcap-tmp"
+
+_FULL = "the disk is full. Free some space and repeat the command; finished work is kept"
+_READ_ONLY = "the folder is read-only. Choose one that you can write to"
+_REMEDIES = {
+    errno.ENOSPC: _FULL,
+    errno.EDQUOT: _FULL,
+    errno.EFBIG: _FULL,
+    errno.EACCES: _READ_ONLY,
+    errno.EPERM: _READ_ONLY,
+    errno.EROFS: _READ_ONLY,
+}
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to write `path` into an error with the remedy."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        cause = _REMEDIES.get(error.errno or 0, error.strerror or str(error))
+        raise StorageError(f"{path}: cannot write: {cause}.") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `path` once the block has ended well."""
+    temporary = path.with_name(f".{secrets.token_hex(6)}{TEMPORARY_SUFFIX}")
+    try:
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield temporary
+            with temporary.open("rb+") as file:
+                os.fsync(file.fileno())
+            temporary.replace(path)
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode("utf-8", "backslashreplace"))
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def require_version(path: Path, found: Any, supported: int) -> None:
+    """Refuse a stored file that a later vidcap wrote."""
+    if not isinstance(found, int):
+        raise StorageError(f"{path}: has no format version, so vidcap did not write it.")
+    if found > supported:
+        raise StorageError(
+            f"{path}: has format version {found}, and this vidcap reads up to {supported}. "
+            "Upgrade vidcap to open it."
+        )
+
+
+@contextmanager
+def locked(folder: Path, *, wait: bool = False) -> Iterator[None]:
+    """Hold `folder` against other vidcap processes. The system frees it if this one dies."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder / ".lock", timeout=-1 if wait else 0)
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise StorageError(
+                f"{folder}: another vidcap command is writing here. Wait until it ends."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
