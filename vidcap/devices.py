@@ -1,0 +1,46 @@
+"""Turning `--device` into a device that works."""
+
+import os
+import re
+
+import torch
+
+from vidcap.errors import UsageError
+from vidcap.terminal import log
+
+
+def resolve_device(name: str = "auto") -> torch.device:
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
+        raise UsageError(f"Unknown device '{name}'. Use auto, cpu, cuda, cuda:N or mps.")
+    if name.startswith("cuda") or (name == "auto" and torch.cuda.is_available()):
+        return _cuda(name)
+    if name == "mps" and not torch.backends.mps.is_available():
+        raise UsageError("--device mps: this machine has no Apple GPU. Use --device cpu.")
+    if name == "mps" or (name == "auto" and torch.backends.mps.is_available() and _mps_works()):
+        return torch.device("mps")
+    return torch.device("cpu")
+
+
+def _cuda(name: str) -> torch.device:
+    if not torch.cuda.is_available():
+        raise UsageError(
+            f"--device {name}: PyTorch finds no CUDA GPU. Use --device cpu, "
+            "or install an NVIDIA driver and a CUDA build of torch."
+        )
+    index = int(name.partition(":")[2] or os.environ.get("LOCAL_RANK", "0"))
+    count = torch.cuda.device_count()
+    if index >= count:
+        raise UsageError(f"There is no GPU {index}. Use cuda:0 to cuda:{count - 1}.")
+    torch.cuda.set_device(index)
+    return torch.device("cuda", index)
+
+
+def _mps_works() -> bool:
+    try:
+        x = torch.ones(1, 1, 4, 8, device="mps", requires_grad=True)
+        torch.nn.functional.scaled_dot_product_attention(x, x, x).sum().backward()
+        torch.mps.synchronize()
+    except RuntimeError as error:
+        log.warning("Apple's GPU failed (%s). Using the CPU.", error)
+        return False
+    return True

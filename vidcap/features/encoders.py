@@ -1,0 +1,75 @@
+"""Frame encoders by name. Nothing heavy is imported until one is loaded."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vidcap.errors import ModelError, UsageError, VidcapError, suggest
+
+if TYPE_CHECKING:
+    import torch
+
+    from vidcap.features.encoder import FrameEncoder
+
+OPEN_CLIP = "open_clip:"  # followed by ARCHITECTURE/TAG, ARCHITECTURE/FILE or hf-hub:ID
+ALIASES = {
+    "clip-vit-b32": f"{OPEN_CLIP}ViT-B-32-quickgelu/openai",
+    "dinov2-small": "facebook/dinov2-small",
+    "vit-b16": "google/vit-base-patch16-224",
+    "smolvlm": "HuggingFaceTB/SmolVLM2-256M-Video-Instruct",
+}
+
+
+def full_name(name: str, root: Path = Path()) -> str:
+    """One spelling for each encoder: aliases expanded, and paths below `root` made absolute."""
+    if name in ALIASES:
+        return ALIASES[name]
+    if name.startswith(OPEN_CLIP):
+        architecture, _, weights = name.partition("/")
+        file = root / weights
+        return f"{architecture}/{file.resolve()}" if weights and file.is_file() else name
+    path = root / Path(name).expanduser()
+    if path.exists():
+        return str(path.resolve())
+    if "/" not in name:
+        raise UsageError(
+            f"Unknown encoder '{name}'. {suggest(name, ALIASES)} "
+            f"A hub id, a folder or {OPEN_CLIP}ARCHITECTURE/TAG works too."
+        )
+    return name
+
+
+def local_weights(name: str) -> Path | None:
+    """The file or folder that a full name points at, unless it is a hub model."""
+    path = Path(name.partition("/")[2] if name.startswith(OPEN_CLIP) else name)
+    return path if path.is_absolute() and path.exists() else None
+
+
+def load_encoder(name: str, device: "torch.device", revision: str | None = None) -> "FrameEncoder":
+    name = full_name(name)
+    try:
+        return _encoder_class(name)(name, device, revision)
+    except VidcapError:
+        raise
+    except Exception as error:  # each library reports damaged or foreign files in its own way
+        cause = str(error).strip().partition("\n")[0]
+        raise ModelError(f"Cannot load the encoder {name}: {cause}") from error
+
+
+def _encoder_class(name: str) -> type:
+    if name.startswith(OPEN_CLIP) or (Path(name) / "open_clip_config.json").exists():
+        from vidcap.features.clip import ClipEncoder
+
+        return ClipEncoder
+    if Path(name).is_file():
+        raise UsageError(f"{name}: give its architecture too, as {OPEN_CLIP}ARCHITECTURE/FILE.")
+
+    config = Path(name) / "config.json"
+    kind = json.loads(config.read_bytes()).get("model_type", "") if config.exists() else name
+    if "smolvlm" in kind.lower():
+        from vidcap.features.smolvlm import SmolVlmEncoder
+
+        return SmolVlmEncoder
+    from vidcap.features.vision import TransformersEncoder
+
+    return TransformersEncoder

@@ -1,0 +1,112 @@
+"""A part file of the cache: self-describing HDF5, written whole and never changed."""
+
+import io
+import json
+import re
+import time
+import zlib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from vidcap.features.settings import FeatureSettings
+from vidcap.storage import require_version, write_bytes
+
+FORMAT = "vidcap-features"
+FORMAT_VERSION = 1
+PART_NAME = re.compile(r"\d{20}-(?P<checksum>[0-9a-f]{8})\.h5")
+
+
+class DamagedPart(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class ClipFeatures:
+    id: str
+    source: str  # the video's fingerprint, and the span cut from it
+    features: NDArray[np.float16]  # (T, 1 + G·G, D)
+    times: NDArray[np.float64]  # (T,)
+
+
+class Location(NamedTuple):
+    """Where a clip's bytes lie, so that it is read with no HDF5 handle, lock or look-up."""
+
+    part: Path
+    source: str
+    shape: tuple[int, ...]
+    offset: int
+    checksum: int
+
+    def read(self) -> NDArray[np.float16]:
+        features = np.empty(self.shape, "<f2")
+        with self.part.open("rb") as file:
+            file.seek(self.offset)
+            file.readinto(features.data.cast("B"))
+        if zlib.crc32(features.data) != self.checksum:
+            raise DamagedPart
+        return features
+
+
+def dataset_name(clip_id: str) -> str:
+    """An id as one HDF5 name: `/` would open a group, and `.` alone means the group itself."""
+    name = clip_id.replace("%", "%25").replace("/", "%2F")
+    # A file name that is not valid UTF-8 reaches Python with its stray bytes as surrogates.
+    name = re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) - 0xDC00:02X}", name)
+    return "%2E" if name == "." else name
+
+
+def describe(file: h5py.File, settings: FeatureSettings) -> None:
+    values = asdict(settings) | {"preprocessing": json.dumps(settings.preprocessing)}
+    file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION)
+    file.attrs.update({key: value for key, value in values.items() if value is not None})
+
+
+def write_part(folder: Path, settings: FeatureSettings, clips: Sequence[ClipFeatures]) -> Path:
+    # Built in memory: HDF5 survives neither a kill nor a full disk while it writes.
+    buffer = io.BytesIO()
+    with h5py.File(buffer, "w") as file:
+        describe(file, settings)
+        manifest = {}
+        for clip in clips:
+            name, features = dataset_name(clip.id), np.ascontiguousarray(clip.features, "<f2")
+            offset = file.create_dataset(f"features/{name}", data=features).id.get_offset()
+            file[f"times/{name}"] = clip.times
+            manifest[clip.id] = clip.source, features.shape, offset, zlib.crc32(features.data)
+        file["manifest"] = np.bytes_(json.dumps(manifest))
+    content = buffer.getvalue()
+    path = folder / f"{time.time_ns():020d}-{zlib.crc32(content):08x}.h5"
+    write_bytes(path, content)
+    return path
+
+
+def read_part(path: Path, *, verify: bool) -> tuple[FeatureSettings, dict[str, Location]]:
+    if verify and not path.name.endswith(f"-{zlib.crc32(path.read_bytes()):08x}.h5"):
+        raise DamagedPart
+    try:
+        with path.open("rb") as raw, h5py.File(raw, "r") as file:
+            attrs = dict(file.attrs)
+            require_version(path, int(attrs["format_version"]), FORMAT_VERSION)
+            manifest = json.loads(file["manifest"][()])
+        settings = FeatureSettings(
+            attrs["encoder"],
+            int(attrs["frames"]),
+            int(attrs["grid"]),
+            attrs.get("revision"),
+            attrs.get("precision"),
+            attrs["decoder"],
+            json.loads(attrs["preprocessing"]),
+        )
+    except PermissionError:
+        raise
+    except (OSError, KeyError, ValueError, RuntimeError) as error:
+        raise DamagedPart from error
+    return settings, {
+        clip_id: Location(path, source, tuple(shape), offset, checksum)
+        for clip_id, (source, shape, offset, checksum) in manifest.items()
+    }
