@@ -1,0 +1,98 @@
+"""One way in for every motion file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vidcap.errors import InputError
+from vidcap.media.motion import arrays, skeleton
+from vidcap.media.motion.bvh import parse_bvh
+from vidcap.media.motion.npy import NPY_MAGIC, ZIP_MAGIC, load_arrays
+from vidcap.media.motion.recording import (
+    FPS_RANGE,
+    MAX_BYTES,
+    MAX_SECONDS,
+    MotionError,
+    Recording,
+    decode_text,
+)
+from vidcap.media.motion.rigs import JointMap, find_by_name, read_joint_map
+from vidcap.terminal import log
+
+_LARGEST_COORDINATE = 1e12
+
+
+@dataclass(frozen=True)
+class Motion:
+    """One person's motion on the canonical skeleton, and the timing of the file it came from."""
+
+    joints: np.ndarray  # float32 (frames at skeleton.FPS, 15, 3)
+    fps: float
+    frame_count: int
+    fps_is_assumed: bool = False
+
+    @property
+    def duration(self) -> float:
+        return self.frame_count / self.fps
+
+
+def read_motions(
+    path: Path, *, fps: float | None = None, joint_map: Path | JointMap | None = None
+) -> list[Motion]:
+    """Every motion in a BVH, .npy or .npz file. `fps` serves files that state no frame rate."""
+    if not isinstance(joint_map, JointMap):
+        joint_map = read_joint_map(joint_map) if joint_map else JointMap()
+    try:
+        with np.errstate(all="ignore"):  # what overflows is refused as not finite
+            found = _recordings(path, joint_map)
+            return [_motion(recording, fps, joint_map.up) for recording in found]
+    except MotionError as error:
+        raise InputError(path, str(error)) from error
+    except OSError as error:
+        raise InputError(path, f"cannot be read: {error.strerror}.") from error
+
+
+def _recordings(path: Path, joint_map: JointMap) -> list[Recording]:
+    if not path.is_file():
+        raise MotionError("is not a regular file." if path.exists() else "no such file.")
+    if path.stat().st_size > MAX_BYTES:
+        raise MotionError(f"is larger than {MAX_BYTES >> 30} GiB, which is the limit. Split it.")
+    content = path.read_bytes()
+    if content.startswith((NPY_MAGIC, ZIP_MAGIC)):
+        return arrays.recordings(load_arrays(content), joint_map)
+
+    text = decode_text(content)
+    if "HIERARCHY" not in text[:4096].upper():
+        found = "is neither BVH nor a NumPy file" if content else "is empty"
+        raise MotionError(f"{found}. Motion is read from .bvh, .npy and .npz files.")
+    bvh = parse_bvh(text)
+    joints = bvh.positions(find_by_name([joint.name for joint in bvh.joints], joint_map))
+    if bvh.declared_frames != len(joints):
+        log.warning(
+            "%s: declares %d frames and holds %d; using those.",
+            *(path, bvh.declared_frames, len(joints)),
+        )
+    return [Recording(joints, bvh.fps, usual_fps=30.0)]
+
+
+def _motion(recording: Recording, given_fps: float | None, up: str | None) -> Motion:
+    rates = recording.fps, given_fps, recording.usual_fps
+    fps, frames = next(rate for rate in rates if rate is not None), len(recording.joints)
+    if not FPS_RANGE[0] <= fps <= FPS_RANGE[1]:
+        raise MotionError(
+            f"has {fps:g} frames a second; {FPS_RANGE[0]:g} to {FPS_RANGE[1]:g} are accepted."
+        )
+    if frames / fps > MAX_SECONDS:
+        raise MotionError(
+            f"lasts {frames / fps / 3600:.1f} hours, and the limit is {MAX_SECONDS // 3600}. "
+            "Split it."
+        )
+    is_bad = ~(np.abs(recording.joints) < _LARGEST_COORDINATE).all(axis=(1, 2))
+    if is_bad.any():
+        raise MotionError(
+            f"has NaN or infinite positions in {is_bad.sum()} of {frames} frames, first in frame "
+            f"{is_bad.argmax()}. Only finite numbers are accepted: fill or cut those frames."
+        )
+    joints = skeleton.canonical(recording.joints, fps, up or recording.up)
+    return Motion(joints, float(fps), frames, recording.fps is None and given_fps is None)
