@@ -1,0 +1,181 @@
+"""From the files and folders that a user names to clips with distinct ids."""
+
+import hashlib
+import os
+import re
+import sys
+import unicodedata
+from collections import defaultdict, deque
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from vidcap.corpus.textfile import read_lines
+from vidcap.errors import InputError, UsageError
+from vidcap.terminal import log
+
+VIDEO_EXTENSIONS = frozenset(
+    {".3g2", ".3gp", ".asf", ".avi", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"}
+    | {".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv"}
+)
+MOTION_EXTENSIONS = frozenset({".bvh", ".npy", ".npz"})
+MEDIA_EXTENSIONS = VIDEO_EXTENSIONS | MOTION_EXTENSIONS
+
+
+class Source(NamedTuple):
+    id: str
+    path: Path
+
+
+def find_inputs(
+    paths: Sequence[Path],
+    extensions: Collection[str],
+    *,
+    files_from: Path | None = None,
+    shard: tuple[int, int] | None = None,
+) -> list[Source]:
+    """The files given, and those with one of `extensions` below the folders given, in order.
+
+    A missing file still gives a source, so that it fails by itself and the others are done.
+    """
+    paths = [*map(Path, paths), *(_listed_paths(files_from) if files_from else ())]
+    if not paths:
+        raise UsageError("No input was given. Name files or folders, or a list with --files-from.")
+    names: dict[str, _Name] = {}
+    empty = []
+    for path in paths:
+        # Unlike Path.is_dir, this is false for a name that the system refuses.
+        is_folder = os.path.isdir(path)  # noqa: PTH112
+        files = walk(path, extensions) if is_folder else [path]
+        if not files:
+            empty.append(path)
+        for file in files:
+            absolute = os.path.abspath(file)  # noqa: PTH100 (resolve would rename links)
+            depth = len(file.parts) - len(path.parts) if is_folder else 1
+            names.setdefault(absolute, _Name(file, Path(absolute).parts, depth))
+    nothing = f"holds no file that ends in {', '.join(sorted(extensions))}."
+    if not names:
+        raise InputError(empty[0], nothing)
+    for path in empty:
+        log.warning("%s: %s", path, nothing)
+    return [source for source in _distinct(list(names.values())) if in_shard(source.id, shard)]
+
+
+def walk(folder: Path, extensions: Collection[str]) -> list[Path]:
+    """The files below `folder`, sorted, without hidden ones. A linked folder is entered once."""
+    files = []
+    seen = set()
+    waiting = deque([folder])
+    while waiting:
+        current = waiting.popleft()
+        try:
+            if (real := current.resolve()) in seen:
+                continue
+            seen.add(real)
+            entries = sorted(os.scandir(current), key=lambda entry: entry.name)
+        except OSError as error:
+            log.warning("%s: skipped, because it cannot be read: %s.", current, error.strerror)
+            continue
+        for entry in entries:
+            if entry.name.startswith(".") or entry.name == "__MACOSX":
+                continue
+            path = current / entry.name
+            if entry.is_dir(follow_symlinks=False):
+                waiting.appendleft(path)
+            elif entry.is_symlink() and os.path.isdir(path):  # noqa: PTH112
+                waiting.append(path)  # last, so that a folder is known by its own name if it can be
+            elif path.suffix.lower() in extensions:
+                files.append(path)
+    return sorted(files, key=lambda path: path.parts)
+
+
+def clean_id(text: str) -> str:
+    """One spelling of a name: macOS stores accents apart, and Linux allows any bytes."""
+    if text.isascii():
+        return text
+    spelt = text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+    return unicodedata.normalize("NFC", spelt)
+
+
+def without_extension(name: str) -> str:
+    """Drop a video's or a motion's extension, and no other: "take.2" stays as it is."""
+    stem, _, extension = name.rpartition(".")
+    return stem if stem and f".{extension.lower()}" in MEDIA_EXTENSIONS else name
+
+
+def stable_hash(clip_id: str, purpose: str) -> int:
+    """64 bits that are the same on every machine, and unrelated between purposes."""
+    digest = hashlib.sha256(f"{purpose}:{clip_id}".encode(errors="backslashreplace")).digest()
+    return int.from_bytes(digest[:8])
+
+
+def parse_shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
+    if not match or int(match[1]) >= int(match[2]):
+        raise UsageError(f"--shard takes I/N with I from 0 to N-1, such as 0/4, and not '{text}'.")
+    return int(match[1]), int(match[2])
+
+
+def in_shard(clip_id: str, shard: tuple[int, int] | None) -> bool:
+    return shard is None or stable_hash(clip_id, "shard") % shard[1] == shard[0]
+
+
+@dataclass
+class _Name:
+    """A file's id, which can grow towards its whole path."""
+
+    path: Path
+    parts: tuple[str, ...]
+    depth: int
+    has_extension: bool = False
+
+    @property
+    def stem_parts(self) -> tuple[str, ...]:
+        return (*self.parts[:-1], self.path.stem)
+
+    @property
+    def id(self) -> str:
+        parts = self.parts if self.has_extension else self.stem_parts
+        return clean_id("/".join(parts[1:][-self.depth :]))
+
+
+def _distinct(names: list[_Name]) -> list[Source]:
+    while True:
+        groups = defaultdict(list)
+        for name in names:
+            groups[name.id].append(name)
+        clashes = [group for group in groups.values() if len(group) > 1]
+        if not clashes:
+            return [Source(clip_id, name.path) for clip_id, (name,) in groups.items()]
+        for group in clashes:
+            _tell_apart(group)
+
+
+def _tell_apart(group: list[_Name]) -> None:
+    in_one_folder = len({name.parts[:-1] for name in group}) == 1
+    shallow = [name for name in group if name.depth < len(name.parts) - 1]
+    bare = [name for name in group if not name.has_extension]
+    if shallow and not in_one_folder:
+        for name in shallow:
+            name.depth += 1
+    elif bare:
+        for name in bare:
+            name.has_extension = True
+    else:
+        cause = f"has the same name as {group[1].path}, but for its encoding or drive. Rename one."
+        raise InputError(group[0].path, cause)
+
+
+def _listed_paths(listing: Path) -> list[Path]:
+    """One path a line: relative to the working folder, or else to the list itself."""
+    if str(listing) == "-":
+        return [Path(os.fsdecode(line)) for line in sys.stdin.buffer.read().splitlines() if line]
+    paths = []
+    for line in read_lines(listing):
+        spellings = [line, line.strip('"'), line.strip('"').replace("\\", "/")]
+        places = (folder / name for folder in (Path(), listing.parent) for name in spellings)
+        path = next((place for place in places if os.path.lexists(place)), None)
+        if path or not line.startswith("#"):
+            paths.append(path or Path(line))
+    return paths

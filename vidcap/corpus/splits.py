@@ -1,0 +1,44 @@
+"""The three splits: their many spellings, and how clips without one get one."""
+
+from collections.abc import Collection, Mapping
+
+from vidcap.corpus.inputs import stable_hash
+from vidcap.errors import UsageError, suggest
+
+SPLITS = ("train", "validate", "test")
+
+_SPELLINGS = {
+    **dict.fromkeys(("train", "training", "restval"), "train"),
+    **dict.fromkeys(("validate", "validation", "valid", "val", "dev"), "validate"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+def split_named(name: str) -> str | None:
+    return _SPELLINGS.get(name.strip().lower())
+
+
+def require_split(name: str) -> str:
+    if split := split_named(name):
+        return split
+    raise UsageError(f"There is no split '{name}'. {suggest(name, SPLITS)}")
+
+
+def hash_splits(ids: Collection[str], held_out: Mapping[str, float]) -> dict[str, str]:
+    """Give each split in `held_out` its share of the ids, and the rest to training.
+
+    An id's split depends on it alone, so that adding clips moves none. Only where chance leaves a
+    split of a small set empty does it take the training clip that came nearest.
+    """
+    places = {clip: stable_hash(clip, "split") / 2**64 for clip in ids}
+    splits = dict.fromkeys(ids, "train")
+    low = 0.0
+    for split, share in held_out.items():
+        splits.update({clip: split for clip in ids if low <= places[clip] < low + share})
+        low += share
+    for split in ("train", *held_out):
+        members = {name: [clip for clip in ids if splits[clip] == name] for name in SPLITS}
+        largest = max(members.values(), key=len)
+        if not members[split] and len(largest) > 1:
+            splits[min(largest, key=places.__getitem__)] = split
+    return splits

@@ -1,0 +1,105 @@
+"""CIDEr-D (Vedantam et al., 2015), on pycocoevalcap's scale: 10 for a perfect match."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+
+from vidcap.metrics.ngrams import ORDERS, Counted, Counts, NgramIndex, Sentence, equal_pairs
+
+_SCALE = 10 / ORDERS
+_LENGTH_SIGMA = 6.0
+_BATCH = 4096  # hypotheses at a time, which bounds the table of matching n-grams
+
+
+class Cider:
+    """Scores against fixed references: for each clip, its tokenised captions.
+
+    The references are counted once, so a call costs only what its hypotheses do. N-grams are
+    weighted by their rarity among these clips; with one clip none is rare, and all scores are 0.
+    """
+
+    def __init__(self, references: Sequence[Sequence[Sentence]]) -> None:
+        self.index = NgramIndex(references)
+        self._sentences = list(chain.from_iterable(references))
+        # The last weight of each order serves every n-gram that no reference has.
+        self._rarity = [
+            np.log(max(len(references), 1) / np.append(self.index.clip_frequencies(order), 1))
+            for order in range(ORDERS)
+        ]
+        self._units = self._unit_weights(self.index.references)
+
+    def score(
+        self, hypotheses: Sequence[Sentence], clips: Sequence[int] | None = None
+    ) -> np.ndarray:
+        """Each hypothesis against the references of its clip; by default, the i-th of the i-th."""
+        owners = np.arange(len(self.index.sizes)) if clips is None else np.asarray(clips, np.int64)
+        if len(owners) != len(hypotheses):
+            raise ValueError(f"{len(hypotheses)} hypotheses for {len(owners)} clips")
+        totals = np.zeros(len(owners))
+        for start in range(0, len(owners), _BATCH):
+            batch = slice(start, start + _BATCH)
+            totals[batch] = self._totals(self.index.count(hypotheses[batch]), owners[batch])
+        return totals / np.maximum(self.index.sizes[owners], 1)
+
+    def agreement(self) -> list[np.ndarray]:
+        """For each clip, each reference's score against the others; 0 where there is no other."""
+        index = self.index
+        sizes = index.sizes[index.clip_of]
+        totals = self.score(self._sentences, index.clip_of.tolist()) * sizes
+        for counts, units in zip(index.references.orders, self._units, strict=True):
+            totals -= _SCALE * np.bincount(counts.sentence, (counts.times * units) ** 2, len(sizes))
+        scores = np.where(sizes > 1, totals.clip(min=0) / np.maximum(sizes - 1, 1), 0.0)
+        return np.split(scores, np.cumsum(index.sizes)[:-1])
+
+    def consensus(self, candidates: Sequence[Sentence]) -> np.ndarray:
+        """(n, n): the score of candidate i with candidate j as its only reference."""
+        counted = self.index.count(candidates)
+        scores = np.zeros((len(candidates), len(candidates)))
+        for counts, units in zip(counted.orders, self._unit_weights(counted), strict=True):
+            by_gram = np.argsort(counts.gram)
+            left, right = equal_pairs(counts.gram, counts.gram[by_gram])
+            right = by_gram[right]
+            terms = _terms(counts, units, left, counts, units, right)
+            np.add.at(scores, (counts.sentence[left], counts.sentence[right]), terms)
+        return scores * _length_penalty(counted.lengths[:, None], counted.lengths)
+
+    def _totals(self, counted: Counted, clips: np.ndarray) -> np.ndarray:
+        """Each hypothesis's scores against single references, summed."""
+        references = self.index.references
+        totals = np.zeros(len(clips))
+        for order, units in enumerate(self._unit_weights(counted)):
+            ours, theirs = counted.orders[order], references.orders[order]
+            left, right = self.index.matches(order, ours, clips)
+            terms = _terms(ours, units, left, theirs, self._units[order], right)
+            terms *= _length_penalty(
+                counted.lengths[ours.sentence[left]], references.lengths[theirs.sentence[right]]
+            )
+            totals += np.bincount(ours.sentence[left], terms, len(clips))
+        return totals
+
+    def _unit_weights(self, counted: Counted) -> list[np.ndarray]:
+        """For each order and row, what one occurrence adds to its sentence's unit vector."""
+        units = []
+        for counts, rarity in zip(counted.orders, self._rarity, strict=True):
+            weights = rarity.take(counts.gram, mode="clip")
+            norms = np.sqrt(np.bincount(counts.sentence, (counts.times * weights) ** 2))
+            units.append(weights / np.where(norms > 0, norms, 1)[counts.sentence])
+        return units
+
+
+def _terms(
+    ours: Counts,
+    our_units: np.ndarray,
+    left: np.ndarray,
+    theirs: Counts,
+    their_units: np.ndarray,
+    right: np.ndarray,
+) -> np.ndarray:
+    """The terms of the cosine, in which repeating an n-gram beyond the reference earns nothing."""
+    clipped = np.minimum(ours.times[left], theirs.times[right])
+    return _SCALE * clipped * our_units[left] * theirs.times[right] * their_units[right]
+
+
+def _length_penalty(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    return np.exp(-((ours - theirs) ** 2) / (2 * _LENGTH_SIGMA**2))

@@ -1,0 +1,200 @@
+"""Caption scores with their intervals, and the comparison of two systems."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vidcap.errors import UsageError, VidcapError
+from vidcap.metrics.bleu import bleu_scores, bleu_statistics
+from vidcap.metrics.bootstrap import RESAMPLES, interval, resampled_means
+from vidcap.metrics.cider import Cider
+from vidcap.metrics.meteor import MeteorUnavailable, meteor_scores, meteor_statistics
+from vidcap.metrics.rouge import rouge_l
+from vidcap.metrics.tokenizer import TOKENIZER, tokenize
+from vidcap.results import Difference, Evaluation
+from vidcap.terminal import counted, log
+
+Problems = dict[str, list[str]]
+
+_Names = tuple[str, ...]
+_BLEU, _METEOR = ("BLEU-1", "BLEU-2", "BLEU-3", "BLEU-4"), ("METEOR",)
+_ROUGE, _CIDER = ("ROUGE-L",), ("CIDEr",)
+# These two are functions of sums over the corpus. The others are means of the clips' scores.
+_FROM_TOTALS: dict[_Names, Callable[[np.ndarray], np.ndarray]] = {
+    _BLEU: bleu_scores,
+    _METEOR: meteor_scores,
+}
+_WARNINGS = {
+    "missing": "No prediction for %s (%s). The scores cover only the other clips.",
+    "extra": "No references for %s (%s). Those predictions are not scored.",
+    "duplicate": "More than one prediction for %s (%s). The first is scored.",
+    "empty": "An empty prediction for %s (%s). It scores 0.",
+}
+_ONE_CLIP = (
+    "it weights words by their rarity among the clips scored, so with one clip it is always 0. "
+    "Score two clips or more"
+)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """An evaluation, each clip's CIDEr times 100, and what `compare` resamples."""
+
+    evaluation: Evaluation
+    per_clip: dict[str, float]
+    ids: tuple[str, ...]
+    resampled: dict[str, np.ndarray]  # a score's name -> (RESAMPLES,)
+
+
+def match_predictions(
+    rows: Iterable[tuple[str, str]], references: Mapping[str, Sequence[str]]
+) -> tuple[dict[str, str], Problems]:
+    """One prediction for each clip that has references, and the ids that were extra or doubled.
+
+    Pass the problems on to `score_captions`, which adds the missing and the empty ones.
+    """
+    rows = list(rows)
+    aliases = _aliases({clip for clip, _ in rows}, references)
+    rows = [(aliases.get(clip, clip), caption) for clip, caption in rows]
+    counts = Counter(clip for clip, _ in rows)
+    predictions = {clip: caption for clip, caption in reversed(rows) if references.get(clip)}
+    problems = {
+        "extra": [clip for clip in counts if clip not in predictions],
+        "duplicate": [clip for clip in counts if clip in predictions and counts[clip] > 1],
+    }
+    _require_overlap(predictions, counts, references)
+    _warn(problems)
+    return {clip: predictions[clip] for clip in counts if clip in predictions}, problems
+
+
+def score_captions(
+    predictions: Mapping[str, str],
+    references: Mapping[str, Sequence[str]],
+    *,
+    meteor: bool = True,
+    problems: Problems | None = None,
+) -> Scored:
+    """Score raw captions. The protocol lists the ids of every problem, and any score skipped."""
+    ids = tuple(sorted(clip for clip in predictions if references.get(clip)))
+    _require_overlap(ids, predictions, references)
+    hypotheses = [tokenize(predictions[clip]) for clip in ids]
+    truths = [[tokenize(caption) for caption in references[clip]] for clip in ids]
+    found = {
+        "missing": [clip for clip in references if clip not in predictions],
+        "extra": [clip for clip in predictions if not references.get(clip)],
+        "empty": [clip for clip, tokens in zip(ids, hypotheses, strict=True) if not tokens],
+    }
+    _warn(found)
+    statistics, skipped = _statistics(hypotheses, truths, meteor)
+    for name, reason in skipped.items():
+        log.warning("%s is skipped: %s.", name, reason)
+
+    scores: dict[str, float] = {}
+    resampled: dict[str, np.ndarray] = {}
+    for names, table in statistics.items():
+        means = np.vstack([table.mean(axis=0), resampled_means(table)])
+        values = 100 * (_FROM_TOTALS[names](means * len(ids)) if names in _FROM_TOTALS else means)
+        for name, column in zip(names, values.T, strict=True):
+            scores[name], resampled[name] = float(column[0]), column[1:]
+    intervals = {name: interval(resampled[name]) for name in scores} if len(ids) > 1 else {}
+
+    protocol: dict[str, Any] = {
+        "tokenizer": TOKENIZER,
+        "references": sum(map(len, truths)),
+        "intervals": f"95% bootstrap over clips, {RESAMPLES} resamples",
+        "skipped": skipped,
+    }
+    for kind in _WARNINGS:
+        protocol[kind] = [*(problems or {}).get(kind, ()), *found.get(kind, ())]
+    ciders = (100 * statistics[_CIDER][:, 0]).tolist() if _CIDER in statistics else []
+    per_clip = dict(zip(ids, ciders, strict=False))
+    return Scored(Evaluation(scores, intervals, len(ids), protocol), per_clip, ids, resampled)
+
+
+def compare(a: Sequence[Scored], b: Sequence[Scored]) -> dict[str, Difference]:
+    """Each score of `a` less that of `b`, where a side is one system's runs with several seeds.
+
+    Clips are resampled in pairs and each side's seeds are resampled too (Sellam et al., 2022), so
+    that the interval holds both kinds of noise.
+    """
+    runs = [*a, *b]
+    for run in runs:
+        if unshared := sorted(set(run.ids) ^ set(runs[0].ids)):
+            raise UsageError(
+                f"A paired comparison needs the same clips on both sides, and they differ in "
+                f"{counted(len(unshared), 'clip')} ({_some(unshared)}). Caption the same clips."
+            )
+    if len(runs[0].ids) < 2:
+        raise UsageError("One clip cannot tell a difference from noise. Score two clips or more.")
+    generator = np.random.default_rng(1)
+    seeds = [generator.integers(len(side), size=(len(side), RESAMPLES)) for side in (a, b)]
+
+    differences = {}
+    for name in runs[0].resampled:
+        if all(name in run.resampled for run in runs):
+            ours, theirs = (
+                np.take_along_axis(np.stack([run.resampled[name] for run in side]), drawn, axis=0)
+                for side, drawn in zip((a, b), seeds, strict=True)
+            )
+            low, high = interval(ours.mean(axis=0) - theirs.mean(axis=0))
+            means = [np.mean([run.evaluation.scores[name] for run in side]) for side in (a, b)]
+            # Rounded, because a mean over seeds of equal scores can be off in the last bit.
+            is_beyond_noise = round(low, 9) > 0 or round(high, 9) < 0
+            differences[name] = Difference(float(means[0] - means[1]), (low, high), is_beyond_noise)
+    return differences
+
+
+def _statistics(
+    hypotheses: list[list[str]], references: list[list[list[str]]], meteor: bool
+) -> tuple[dict[_Names, np.ndarray], dict[str, str]]:
+    """Each metric's (clips, k) statistics, and why any metric is left out."""
+    cider = Cider(references)
+    statistics = {_BLEU: bleu_statistics(cider.index, hypotheses)}
+    skipped = {}
+    if meteor:
+        try:
+            statistics[_METEOR] = meteor_statistics(hypotheses, references)
+        except MeteorUnavailable as error:
+            skipped["METEOR"] = str(error)
+    statistics[_ROUGE] = np.array(list(map(rouge_l, hypotheses, references)))[:, None]
+    if len(hypotheses) > 1:
+        statistics[_CIDER] = cider.score(hypotheses)[:, None]
+    else:
+        skipped["CIDEr"] = _ONE_CLIP
+    return statistics, skipped
+
+
+def _aliases(predicted: set[str], references: Mapping[str, Any]) -> dict[str, str]:
+    """Pair ids such as `test/cat` and `cat`, where nothing else on either side has that name."""
+
+    def by_unique_name(ids: Iterable[str]) -> dict[str, str]:
+        named = [(clip.rpartition("/")[2], clip) for clip in ids]
+        counts = Counter(name for name, _ in named)
+        return {name: clip for name, clip in named if counts[name] == 1}
+
+    ours, theirs = by_unique_name(predicted), by_unique_name(references)
+    pairs = ((ours[name], theirs[name]) for name in ours.keys() & theirs.keys())
+    return {a: b for a, b in pairs if a.endswith(f"/{b}") or b.endswith(f"/{a}")}
+
+
+def _require_overlap(
+    shared: Iterable[str], predicted: Iterable[str], references: Iterable[str]
+) -> None:
+    if not list(shared):
+        raise VidcapError(
+            f"No prediction ({_some(list(predicted)) or 'there are none'}) has the id of a "
+            f"reference ({_some(list(references))}). Give files that name the same clips."
+        )
+
+
+def _warn(problems: Problems) -> None:
+    for kind, ids in problems.items():
+        if ids:
+            log.warning(_WARNINGS[kind], counted(len(ids), "clip"), _some(ids))
+
+
+def _some(ids: Sequence[str]) -> str:
+    return ", ".join(ids[:3]) + (", ..." if len(ids) > 3 else "")
