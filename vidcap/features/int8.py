@@ -1,0 +1,50 @@
+"""Linear layers in 8 bits, twice as fast on an x86 CPU, scaled so that the answer survives."""
+
+import platform
+import warnings
+
+import torch
+from torch import Tensor, nn
+
+# AVX2 adds two 8-bit products in 16 bits, so one operand must give up a bit. The weights can
+# spare it; PyTorch's default takes it from the activations, which have the outliers.
+_LARGEST_WEIGHT = 64
+
+
+def int8_is_fast(device: torch.device) -> bool:
+    return (
+        device.type == "cpu"
+        and platform.machine().lower() in {"x86_64", "amd64"}
+        and torch.backends.quantized.engine in {"x86", "fbgemm"}
+    )
+
+
+class Int8Linear(nn.Module):
+    """An `nn.Linear` for inference, with a scale for each output channel and for each token.
+
+    The zero point is shared by all that one call holds, so give it one frame at a time.
+    """
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        weight = linear.weight.detach()
+        scales = weight.abs().amax(1).clamp_min(1e-12).double() / _LARGEST_WEIGHT
+        zero_points = torch.zeros(len(weight), dtype=torch.long)
+        with warnings.catch_warnings(action="ignore"):  # that quantised tensors are deprecated
+            rounded = torch.quantize_per_channel(weight, scales, zero_points, 0, torch.qint8)
+        self.packed = torch.ops.quantized.linear_prepack(rounded, None)
+        self.bias = torch.zeros(len(weight)) if linear.bias is None else linear.bias.detach()
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        # A few tokens are far larger than the rest; under one shared scale the rest round to 0.
+        peaks = torch.maximum(tokens.amax(-1, keepdim=True), -tokens.amin(-1, keepdim=True))
+        peaks = peaks.clamp_min(1e-12)
+        output = torch.ops.quantized.linear_dynamic(tokens / peaks, self.packed, False)
+        return torch.addcmul(self.bias, output, peaks, out=output)
+
+
+def quantize_linear_layers(model: nn.Module) -> None:
+    for parent in list(model.modules()):
+        for name, child in list(parent.named_children()):
+            if isinstance(child, nn.Linear):
+                setattr(parent, name, Int8Linear(child))

@@ -1,0 +1,100 @@
+"""SmolVLM's checkpoints, and their vision half as a frame encoder."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+from tokenizers import Tokenizer
+from torch import Tensor
+
+from vidcap.errors import ModelError
+from vidcap.features.encoder import FrameEncoder, as_grid
+from vidcap.features.hub import fetch, quiet_transformers
+from vidcap.features.int8 import int8_is_fast, quantize_linear_layers
+
+_MODEL_TYPES = {"smolvlm", "idefics3"}  # the first SmolVLMs are stored as their forerunner
+_FILES = ("config.json", "preprocessor_config.json", "tokenizer.json")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    model: Any  # frozen, on the CPU. Float32 weights are mapped, so an unused half costs nothing.
+    tokenizer: Tokenizer
+    image_settings: dict[str, Any]
+    revision: str
+
+    @property
+    def grid(self) -> int:
+        """A frame becomes grid² tokens."""
+        vision = self.model.config.vision_config
+        return vision.image_size // vision.patch_size // self.model.config.scale_factor
+
+
+def load_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
+    snapshot = fetch(name, revision, needs=_FILES)
+    for file in _FILES:
+        if not (snapshot.path / file).is_file():
+            raise ModelError(f"{name}: has no {file}. Give a whole SmolVLM model, or a run.")
+    from transformers import AutoModelForImageTextToText
+
+    quiet_transformers()
+    try:
+        kind = json.loads((snapshot.path / "config.json").read_bytes()).get("model_type")
+        if kind not in _MODEL_TYPES:
+            raise ModelError(f"{name} is a '{kind}' model. Give a SmolVLM model, or a run.")
+        model, report = AutoModelForImageTextToText.from_pretrained(
+            snapshot.path, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+        )
+        tokenizer = Tokenizer.from_file(str(snapshot.path / "tokenizer.json"))
+        image_settings = json.loads((snapshot.path / "preprocessor_config.json").read_bytes())
+    except ModelError:
+        raise
+    except Exception as error:  # each library reports a damaged file in its own way
+        cause = str(error).strip().partition("\n")[0]
+        raise ModelError(f"Cannot load {name}: {cause}. Download or copy it again.") from error
+    if report["missing_keys"]:
+        first = min(report["missing_keys"])
+        raise ModelError(f"{name}: the checkpoint lacks weights, such as {first}.")
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    model.eval().requires_grad_(False)
+    return Checkpoint(model, tokenizer, image_settings, snapshot.revision)
+
+
+class SmolVlmEncoder(FrameEncoder):
+    """The vision tower and connector. At the checkpoint's own grid, no token is pooled."""
+
+    gpu_batch_size = 16
+
+    def __init__(self, name: str, device: torch.device, revision: str | None = None) -> None:
+        super().__init__(name, device)
+        self.checkpoint = load_checkpoint(name, revision)
+        self.revision = self.checkpoint.revision
+        model, settings = self.checkpoint.model.model, self.checkpoint.image_settings
+        self.tower, self.connector = model.vision_model.to(device), model.connector.to(device)
+        if self.precision == "int8":
+            quantize_linear_layers(self.tower)
+        self.preprocessing = {
+            "size": self.tower.config.image_size,
+            "resample": settings["resample"],
+            "mean": settings["image_mean"],
+            "std": settings["image_std"],
+        }
+
+    @property
+    def precision(self) -> str:
+        return "int8" if int8_is_fast(self.device) else super().precision
+
+    def prepare(self, image: NDArray[np.uint8]) -> Tensor:
+        size, resample = self.preprocessing["size"], self.preprocessing["resample"]
+        square = torch.from_numpy(np.array(Image.fromarray(image).resize((size, size), resample)))
+        mean, std = (torch.tensor(self.preprocessing[key]) for key in ("mean", "std"))
+        return (square / (255 * std) - mean / std).permute(2, 0, 1)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        tokens = self.connector(self.tower(pixels).last_hidden_state)
+        return tokens.mean(1), as_grid(tokens)

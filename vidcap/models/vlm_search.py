@@ -1,0 +1,69 @@
+"""Beam search that weighs ending the answer after every token, so that none is cut off."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from vidcap.models.vlm import Continuation
+
+
+class Answer(NamedTuple):
+    tokens: list[int]  # without the ending
+    log_probability: float  # with it
+
+
+@dataclass(frozen=True)
+class Rules:
+    endings: list[int]
+    banned: list[int]
+    longest: int
+    beams: int = 1
+    reward: float = 0.0  # for each token, against the bias of probabilities to short answers
+    unrepeated: int = 3  # no run of this many tokens comes twice
+
+
+@torch.no_grad()
+def search(answers: Continuation, rules: Rules) -> list[list[Answer]]:
+    """For each clip, every answer that was met on the way, the best first."""
+    step = answers.next_tokens()
+    clips = list(range(len(step)))
+    endings = torch.tensor(rules.endings, device=step.device)
+    closed = torch.tensor(rules.endings + rules.banned, device=step.device)
+    history = endings.new_zeros(len(clips), 1, 0)  # (B, K, length)
+    scores = step.new_zeros(len(clips), 1)
+    best = step.new_full((len(clips),), -torch.inf)
+    found: list[list[Answer]] = [[] for _ in clips]
+    for length in range(rules.longest + 1):
+        if length:
+            ended = scores + step[..., endings].logsumexp(-1)
+            best = torch.maximum(best, ended.amax(1) + rules.reward * length)
+            for clip, tokens, values in zip(clips, history.tolist(), ended.tolist(), strict=True):
+                found[clip] += map(Answer, tokens, values)
+        step.index_fill_(-1, closed, -torch.inf)
+        _forbid_repeats(step, history, rules.unrepeated)
+        scores, chosen = (scores[..., None] + step).flatten(1).topk(rules.beams)
+        parents, tokens = chosen // step.shape[-1], chosen % step.shape[-1]
+        history = torch.cat([history.take_along_dim(parents[..., None], 1), tokens[..., None]], -1)
+        going = (scores[:, 0] + rules.reward * (length + 1) > best).nonzero()[:, 0]
+        if length == rules.longest or not len(going):
+            break
+        if len(going) < len(clips):
+            answers.keep(going)
+            clips = [clips[index] for index in going.tolist()]
+            history, scores, best = history[going], scores[going], best[going]
+            parents, tokens = parents[going], tokens[going]
+        answers.extend(parents, tokens)
+        step = answers.next_tokens()
+    return [
+        sorted(met, key=lambda answer: -answer.log_probability - rules.reward * len(answer.tokens))
+        for met in found
+    ]
+
+
+def _forbid_repeats(step: Tensor, history: Tensor, size: int) -> None:
+    if history.shape[-1] >= size:
+        runs = history.unfold(-1, size, 1)  # (B, K, runs, size)
+        begun = (runs[..., :-1] == history[..., None, 1 - size :]).all(-1)
+        step.scatter_add_(-1, runs[..., -1], torch.where(begun, -torch.inf, 0.0))
