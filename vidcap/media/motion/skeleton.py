@@ -140,6 +140,14 @@ def _leg_length(joints: np.ndarray) -> float:
                     f"not a person's skeleton: the {part} is {ratio:.2f} of the leg's length, "
                     f"where a person's is {least} to {most}. {accepted}"
                 )
+    # Proportions alone would let some animals in, and posture alone would shut out a crawl.
+    directions = bone_directions(joints)
+    along_trunk = np.abs((directions[:, ELBOWS + KNEES] * directions[:, [NECK]]).sum(axis=-1))
+    if usual[NECK] > 0.85 * leg and np.median(along_trunk) < 0.7:
+        raise MotionError(
+            f"not a person's skeleton: it is on four legs, with a trunk {usual[NECK] / leg:.2f} of "
+            "their length, where a person's is about 0.6. Only human motion is accepted."
+        )
     return float(leg)
 
 
