@@ -1,0 +1,54 @@
+"""The settings that the training loop reads, and how presets and `--set` fill any settings."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from vidcap.errors import UsageError, suggest
+
+PRESETS = ("cpu", "paper")
+
+
+class Settings(BaseModel):
+    """The defaults are the `cpu` preset; `paper` lists what the other preset changes."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    paper: ClassVar[dict[str, Any]] = {}
+
+    # Without `epochs`, this many; or more on a small data set, to reach `least_steps`.
+    usual_epochs: ClassVar[int] = 16
+    least_steps: ClassVar[int] = 600
+
+    epochs: int | None = Field(None, ge=1)
+    patience: int | None = Field(None, ge=1)  # epochs without a better score; default: half of all
+    batch_size: int = Field(16, ge=1)  # clips a step, over all processes together
+    learning_rate: float = Field(1e-3, gt=0)
+    weight_decay: float = Field(0.01, ge=0)
+    warmup: float = Field(0.1, ge=0, le=1)  # the share of steps before the rate decays to 0
+    clip_norm: float = Field(1.0, gt=0)
+    beam: int = Field(5, ge=1, le=256)
+    compile: bool = False
+
+    def planned_epochs(self, steps_per_epoch: int) -> int:
+        enough = min(math.ceil(self.least_steps / steps_per_epoch), 10 * self.usual_epochs)
+        return self.epochs or max(self.usual_epochs, enough)
+
+    @classmethod
+    def from_preset(cls, preset: str, changes: Mapping[str, Any]) -> Self:
+        if preset not in PRESETS:
+            raise UsageError(f"Unknown preset '{preset}'. {suggest(preset, PRESETS)}")
+        return cls.from_values({**(cls.paper if preset == "paper" else {}), **changes})
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, Any]) -> Self:
+        for key in values.keys() - cls.model_fields.keys():
+            raise UsageError(f"Unknown setting '{key}'. {suggest(key, cls.model_fields)}")
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            message = problem["msg"].removeprefix("Value error, ")
+            which = f" {problem['loc'][0]}={problem['input']}" if problem["loc"] else ""
+            raise UsageError(f"Bad setting{which}: {message}.") from None

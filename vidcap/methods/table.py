@@ -1,0 +1,39 @@
+"""Every method, by the name that `--method` takes. Each is imported only when it is used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from vidcap.errors import UsageError, suggest
+
+if TYPE_CHECKING:
+    from vidcap.methods.base import Method
+
+
+class _Row(NamedTuple):
+    module: str
+    class_name: str
+    motion: bool = False
+
+
+METHODS = {
+    "baseline": _Row("vidcap.methods.baseline", "Baseline"),
+    "mams": _Row("vidcap.methods.mams", "MamsMethod"),
+    "mopvc": _Row("vidcap.methods.mopvc", "MopVcMethod"),
+    "sync": _Row("vidcap.methods.sync", "Sync", motion=True),
+    "finetune": _Row("vidcap.methods.finetune", "Finetune"),
+}
+
+
+def reads_motion(name: str) -> bool:
+    return _row(name).motion
+
+
+def method_class(name: str) -> "type[Method[Any]]":
+    row = _row(name)
+    return getattr(import_module(row.module), row.class_name)
+
+
+def _row(name: str) -> _Row:
+    if name not in METHODS:
+        raise UsageError(f"Unknown method '{name}'. {suggest(name, METHODS)}")
+    return METHODS[name]
