@@ -1,0 +1,248 @@
+"""Captions as lines of text: CSV and TSV as spreadsheets save them, and `id caption` lists."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from vidcap.corpus.config import CaptionFormat, Columns
+from vidcap.corpus.inputs import without_extension
+from vidcap.corpus.rows import (
+    Fields,
+    Row,
+    Unreadable,
+    caption_keys,
+    cell_value,
+    choose_fields,
+    id_key,
+    plain_name,
+)
+from vidcap.corpus.splits import split_named
+
+_DELIMITERS = "\t;,|"
+_SAMPLE_LINES = 100  # where the header and the delimiter are looked for
+_DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?\n')  # Excel's first line
+_ADD_A_HEADER = (
+    "Add a header row that names id and caption, or set `columns = { id = 1, caption = 2 }` in "
+    "data.toml"
+)
+
+
+class _Line(NamedTuple):
+    number: int
+    cells: list[str]
+
+
+def table_rows(text: str, is_spreadsheet: bool, form: CaptionFormat) -> list[Row]:
+    """`is_spreadsheet` is for .csv and .tsv files, in which a space never ends the id."""
+    if declared := _DECLARED_DELIMITER.match(text):
+        text = text[declared.end() - 1 :]
+    given = form.delimiter or (declared and declared[1])
+    sample = [line for line in text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES] if line.strip()]
+    header, delimiter = _find_header(sample, given or _DELIMITERS, form.columns)
+    delimiter = delimiter or given or _guess_delimiter(sample, is_spreadsheet)
+    is_spaced = any(f'{delimiter} "' in line for line in sample) and (
+        not header or all(cell.startswith(" ") for cell in header[1:] if cell)
+    )
+    lines = _split_once(text, delimiter) if " " in delimiter else _split(text, delimiter, is_spaced)
+    if header:
+        names = [plain_name(cell) for cell in header]
+        start = next((n for n, line in enumerate(lines) if _is_same(line.cells, names)), 0)
+        fields = choose_fields(dict(enumerate(map(str.strip, header))), form.columns)
+        lines = [line for line in lines[start + 1 :] if not _is_same(line.cells, names)]
+        width = max(place for place, name in enumerate(header, 1) if name.strip())
+    else:
+        lines = _without_title(lines, delimiter)
+        width = max((len(_trimmed(line.cells)) for line in lines), default=0)
+        fields = _unnamed_fields(lines, width, delimiter, form.columns)
+
+    rows: list[Row] = []
+    for number, cells in lines:
+        try:
+            cells = _fitted(cells, width, fields, delimiter)
+            record: dict[int, object] = dict(enumerate(map(str.strip, cells)))
+            record |= {
+                n: cell_value(c.strip()) for n, c in enumerate(cells) if n in fields.captions
+            }
+            rows += fields.rows(record)
+        except Unreadable as error:
+            raise Unreadable(f"line {number}: {error}") from None
+    return rows
+
+
+def _find_header(sample: list[str], delimiters: str, columns: Columns) -> tuple[list[str], str]:
+    """The line near the top that has the most column names, and the delimiter that shows them."""
+    wanted = columns.caption if isinstance(columns.caption, list) else [columns.caption]
+    given = {plain_name(name) for name in (columns.id, *wanted) if isinstance(name, str)}
+    best: tuple[int, list[str], str] = (0, [], "")
+    for place, line in enumerate(sample):
+        for delimiter in delimiters:
+            cells = next(csv.reader([line[:10_000]], delimiter=delimiter))
+            names = {n: cell for n, cell in enumerate(cells) if cell.strip()}
+            known = (id_key(names) is not None) + bool(caption_keys(names))
+            known += 2 * len(given.intersection(map(plain_name, cells)))
+            # One known name is weak evidence: a clip may be called "video", or captioned "text".
+            is_first = not any(_is_full(above, delimiter) for above in sample[:place])
+            is_header = known > 1 or (is_first and not any(map(_is_file_name, cells)))
+            if len(names) > 1 and known > best[0] and is_header and _are_names(cells):
+                best = (known, cells, delimiter)
+        if best[0] > 1:
+            break
+    return best[1:]
+
+
+def _are_names(cells: list[str]) -> bool:
+    """False for `caption1,a dog runs` and the like, where a clip's id looks like a column's name."""
+    names = dict(enumerate(cells))
+    return (
+        id_key(names) is not None
+        and bool(caption_keys(names))
+        or all(
+            len(cell.split()) < 3 or cell.istitle() or cell.rstrip().endswith(("?", ")"))
+            for cell in cells
+        )
+        or len(cells) > 2
+    )
+
+
+def _is_full(line: str, delimiter: str) -> bool:
+    return not line.startswith("#") and sum(bool(c.strip(' "')) for c in line.split(delimiter)) > 1
+
+
+def _is_file_name(cell: str) -> bool:
+    return without_extension(cell.strip()) != cell.strip()
+
+
+def _is_same(cells: list[str], names: list[str]) -> bool:
+    return all(plain_name(cell) == name for cell, name in zip(cells, names, strict=False)) and (
+        len(cells) > 1
+    )
+
+
+def _guess_delimiter(sample: list[str], is_spreadsheet: bool) -> str:
+    """What follows the id on most lines."""
+    votes: Counter[str] = Counter()
+    for line in sample:
+        match = re.match(r'("[^"]*"|[^\t;,|]*?)(: |[\t;,|])', line.strip(" "))
+        if "\t" in line:
+            votes["\t"] += 1
+        elif match and (is_spreadsheet or " " not in match[1] or _is_file_name(match[1])):
+            votes[match[2]] += 1
+        elif not is_spreadsheet and not line.startswith("#"):
+            votes[" "] += 1
+    if votes[" "] and all(": " in line for line in sample):
+        return ": "
+    return max(votes, key=votes.__getitem__, default=",")
+
+
+def _split_once(text: str, delimiter: str) -> list[_Line]:
+    lines = []
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if line and not line.startswith("#"):
+            cells = line.split(None, 1) if delimiter == " " else f"{line} ".split(delimiter, 1)
+            lines.append(_Line(number, cells))
+    return lines
+
+
+def _split(text: str, delimiter: str, is_spaced: bool) -> list[_Line]:
+    try:
+        lines = list(_quoted_lines(text, delimiter, is_spaced))
+    except Unreadable:
+        if delimiter != "\t":
+            raise
+        # Programs write tab-separated text without quoting, so its quotes are the caption's own.
+        lines = [_Line(n, line.split("\t")) for n, line in enumerate(text.split("\n"), 1)]
+    return [line for line in lines if "".join(line.cells).strip() and not _is_comment(line.cells)]
+
+
+def _quoted_lines(text: str, delimiter: str, is_spaced: bool) -> Iterator[_Line]:
+    reader = csv.reader(
+        io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=is_spaced
+    )
+    another_row = re.compile(rf"\n[^\s{re.escape(delimiter)}]*[\d_.]\w+{re.escape(delimiter)}\S")
+    number = 1
+    try:
+        for cells in reader:
+            if reader.line_num > number and any(
+                another_row.search(cell) or "\t" in cell.partition("\n")[2] for cell in cells
+            ):
+                raise csv.Error
+            yield _Line(number, cells)
+            number = reader.line_num + 1
+    except csv.Error:
+        raise Unreadable(
+            f"line {number}: has a quote that is not closed where its cell ends, or a cell far "
+            'too long. Put the whole cell in quotes and double those inside it: "a ""big"" dog"'
+        ) from None
+
+
+def _is_comment(cells: list[str]) -> bool:
+    first = cells[0].strip()
+    return (
+        first.startswith("#")
+        and not _is_file_name(first)
+        and (first.startswith("# ") or len(_trimmed(cells)) == 1)
+    )
+
+
+def _without_title(lines: list[_Line], delimiter: str) -> list[_Line]:
+    """Drop the lines of words alone at the top. An id alone is a clip with an empty caption."""
+    for place, (_, cells) in enumerate(islice(lines, _SAMPLE_LINES)):
+        if len(_trimmed(cells)) > 1 or " " not in cells[0].strip() or _is_file_name(cells[0]):
+            return lines[place:]
+    raise Unreadable(f"has no {delimiter!r} between ids and captions. Set `delimiter` in data.toml")
+
+
+def _unnamed_fields(lines: list[_Line], width: int, delimiter: str, columns: Columns) -> Fields:
+    """Tell the columns of a table without a header by what they hold."""
+    if columns != Columns():
+        return choose_fields({n: f"column {n + 1}" for n in range(width)}, columns)
+    values = [
+        [cells[n].strip() for _, cells in lines if n < len(cells) and cells[n].strip()]
+        for n in range(width)
+    ]
+    filled = [n for n in range(width) if values[n]]
+    split = next((n for n in filled if all(map(split_named, values[n]))), None)
+    filled = [n for n in filled if n != split]
+    worded = [n for n in filled if _mostly([" " in value for value in values[n]])]
+    named = [n for n in filled if _mostly([_is_file_name(value) for value in values[n]])]
+    clip = next(iter(named or [n for n in filled if n not in worded] or filled), 0)
+    captions = [n for n in filled if n != clip]
+    # With commas, a third cell may as well be the rest of a sentence.
+    is_even = delimiter == "\t" or all(
+        len(cells) == width and not any(cell.startswith(" ") for cell in cells[2:])
+        for _, cells in lines
+    )
+    if len(captions) > 1 and not (is_even and set(captions) <= set(worded)):
+        number = next(line.number for line in lines if len(_trimmed(line.cells)) == width)
+        raise Unreadable(
+            f"line {number}: has {width} columns, and nothing says which hold captions. "
+            + _ADD_A_HEADER
+        )
+    return Fields((clip,), tuple(captions), split)
+
+
+def _mostly(facts: list[bool]) -> bool:
+    return 2 * sum(facts) > len(facts)
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    width = len(cells)
+    while width and not cells[width - 1].strip():
+        width -= 1
+    return cells[:width]
+
+
+def _fitted(cells: list[str], width: int, fields: Fields, delimiter: str) -> list[str]:
+    """Cells beyond the header's are the rest of an unquoted caption, if that is the last column."""
+    if len(cells) <= width or len(cells := _trimmed(cells)) <= width:
+        return cells
+    if fields.captions != (width - 1,) or delimiter == "\t":
+        raise Unreadable(
+            f"has {len(cells)} cells where the header has {width}. Name every column, and put "
+            f"quotes around a caption that holds {delimiter!r}"
+        )
+    return [*cells[: width - 1], delimiter.join(cells[width - 1 :])]
