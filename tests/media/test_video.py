@@ -226,9 +226,10 @@ def test_real_clips_match_plain_decoding_exactly(real_data):
     for path in paths + sorted((real_data / "msvd-clips").iterdir())[3:5]:
         with av.open(str(path)) as container:
             decoded = list(container.decode(video=0))
+            width = round(decoded[0].width * (container.streams.video[0].sample_aspect_ratio or 1))
         for count in 1, 16:
-            frames = sample_frames(path, count, square_pixels=False)
+            frames = sample_frames(path, count)
             for part, image in enumerate(frames.images):
                 frame = decoded[(2 * part + 1) * len(decoded) // (2 * count)]
-                assert np.array_equal(image, frame.to_ndarray(format="rgb24"))
+                assert np.array_equal(image, frame.to_ndarray(format="rgb24", width=width))
                 assert frames.times[part] == pytest.approx(frame.time - decoded[0].time)

@@ -35,7 +35,7 @@ def test_rotation_and_mirror_flags(suffix, turns, mirrored, tmp_path):
 def test_wide_pixels_are_stretched(tmp_path):
     squeezed = [numbered(300, (80, 96))] * 3
     path = write_video(tmp_path / "dvd.mp4", squeezed, sample_aspect_ratio=Fraction(2))
-    assert distance(only_picture(path, square_pixels=True), UPRIGHT) < 8
+    assert distance(only_picture(path), UPRIGHT) < 8
     assert only_picture(path, square_pixels=False).shape == (96, 80, 3)
     assert probe(path).width == 160
 

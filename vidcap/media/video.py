@@ -19,7 +19,6 @@ from vidcap.terminal import log
 
 DECODERS = ("pyav", "decord")
 SHORT_SIDE = 720  # more than any encoder looks at; larger frames are scaled down to it
-SQUARE_PIXELS = False  # whether to stretch frames by their pixel aspect; changes cached features
 
 _SPAN_SLACK_SECONDS = 1  # annotations are often rounded up to whole seconds
 
@@ -74,11 +73,12 @@ def sample_frames(
     span: Span | None = None,
     decoder: str = "pyav",
     short_side: int = SHORT_SIDE,
-    square_pixels: bool = SQUARE_PIXELS,
+    square_pixels: bool = True,
 ) -> Frames:
     """The pictures on screen at the midpoints of `count` equal parts of the video or `span`.
 
-    A clip with fewer frames than `count` repeats them. Safe to call from several threads.
+    A clip with fewer frames than `count` repeats them. `square_pixels=False` leaves anamorphic
+    video unstretched, for models that squash it anyway. Safe to call from several threads.
     """
     if decoder not in DECODERS:
         raise UsageError(f"Unknown decoder '{decoder}'. {suggest(decoder, DECODERS)}")
@@ -98,7 +98,7 @@ def every_frame(path: Path, *, short_side: int) -> Iterator[tuple[float, Picture
     """Each frame's second and picture, one at a time."""
     video = _inspect(path)
     ranks = np.arange(len(video.index.times))
-    return _read_with_pyav(video, ranks, Painter(video.look, short_side, SQUARE_PIXELS))
+    return _read_with_pyav(video, ranks, Painter(video.look, short_side, square_pixels=True))
 
 
 def _inspect(path: Path) -> _Video:
