@@ -95,7 +95,8 @@ def number_segments(rows: Iterable[Row]) -> list[Row]:
     for row in rows:
         if row.span:
             spans = numbers[row.id]
-            row = row._replace(id=f"{row.id}#{spans.setdefault(row.span, len(spans))}")
+            number = spans.setdefault(row.span, len(spans)) if row.number is None else row.number
+            row = row._replace(id=f"{row.id}#{number}")
         numbered.append(row)
     return numbered
 

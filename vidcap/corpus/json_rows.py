@@ -164,14 +164,15 @@ class _Reader:
             yield from (Row(clip, text) for text in as_texts(value) or [""])
         elif isinstance(value.get("annotations"), list):  # YouCook2
             split, _ = describe_clip(value)
-            rows = self._clip(clip, value["annotations"], depth + 1)
-            yield from (row._replace(split=split) for row in rows)
+            for number, annotation in enumerate(value["annotations"]):
+                rows = self._clip(clip, annotation, depth + 1)
+                yield from (row._replace(split=split, number=number) for row in rows)
         elif isinstance(value.get("timestamps"), list):  # ActivityNet Captions
             texts = as_texts(value.get("sentences"))
             if len(texts) != len(value["timestamps"]):
                 raise Unreadable("has not as many sentences as timestamps")
-            for text, times in zip(texts, value["timestamps"], strict=True):
-                yield Row(clip, text, None, as_span(times))
+            for number, times in enumerate(value["timestamps"]):
+                yield Row(clip, texts[number], None, as_span(times), number)
         else:
             others = {key: item for key, item in value.items() if key != "file_name"}
             yield from self._record({str(self._columns.id or "file_name"): clip} | others)

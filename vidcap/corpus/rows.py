@@ -30,7 +30,7 @@ _SPLIT_NAMES = ("split", "subset", "set", "partition")
 _START_NAMES = ("start", "starttime", "startseconds", "startsec", "starts", "begin")
 _END_NAMES = ("end", "endtime", "endseconds", "endsec", "ends", "stop", "stoptime")
 _CLOCK = re.compile(r"(?:(\d+):)??(?:(\d+):)?(\d+(?:[.,]\d*)?|\.\d+) ?s?")
-_GUARDED_FORMULA = re.compile(r"'+[=+\-@]")
+_GUARDED_FORMULA = re.compile(r"""'+(?:[=+\-@]|\[['"])""")
 
 
 class Unreadable(Exception):
@@ -42,6 +42,7 @@ class Row(NamedTuple):
     text: str
     split: str | None = None
     span: Span | None = None
+    number: int | None = None  # of the segment, where the file itself counts them
     file: str | None = None  # COCO gives a file name beside the id that predictions use
 
 
