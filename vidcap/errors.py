@@ -37,6 +37,14 @@ class StorageError(VidcapError):
     """A cache, a run or an output file cannot be written or read."""
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM, raised once the work so far has been saved."""
+
+    def __init__(self, signal_number: int, advice: str = "") -> None:
+        super().__init__(advice)
+        self.exit_code = 128 + signal_number
+
+
 def suggest(given: str, known: Iterable[str]) -> str:
     """End an error about an unknown name with the nearest known one, or with all of them."""
     names = sorted(known)

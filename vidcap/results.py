@@ -116,5 +116,6 @@ class Training:
     run: Path
     method: str
     best_epoch: int
-    best_score: float
+    best_score: float | None  # None where there was nothing to validate on
     epochs: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    failures: tuple[Failure, ...] = ()

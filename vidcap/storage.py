@@ -25,6 +25,10 @@ _REMEDIES = {
 }
 
 
+def optional_path(path: str | os.PathLike[str] | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Turn the system's refusal to write `path` into an error with the remedy."""

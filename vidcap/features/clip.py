@@ -42,9 +42,9 @@ class ClipEncoder(FrameEncoder):
         return output["image_features"], patches
 
     @torch.no_grad()
-    def embed_words(self, words: Sequence[str]) -> Tensor:
+    def embed_words(self, words: Sequence[str]) -> NDArray[np.float32]:
         tokens = open_clip.get_tokenizer(self.architecture)(list(words)).to(self.device)
-        return torch.cat([self.model.encode_text(part) for part in tokens.split(64)]).cpu()
+        return torch.cat([self.model.encode_text(part) for part in tokens.split(64)]).cpu().numpy()
 
 
 def _locate(name: str, revision: str | None) -> tuple[str, dict[str, Any], str]:

@@ -20,6 +20,7 @@ class FrameEncoder(ABC):
     revision: str  # names the exact weights
     preprocessing: dict[str, Any]  # plain values, recorded with the features
     gpu_batch_size = 64
+    square_pixels = True  # False where `prepare` squashes every frame to one shape anyway
 
     def __init__(self, name: str, device: torch.device) -> None:
         self.name = name
@@ -33,9 +34,9 @@ class FrameEncoder(ABC):
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor | None]:
         """(B, 3, H, W) into the pooled token (B, D) and any patches (B, D, rows, columns)."""
 
-    def embed_words(self, words: Sequence[str]) -> Tensor | None:
-        """(len(words), D) vectors in the pooled token's space, if the model has a text tower."""
-        return None
+    def embed_words(self, words: Sequence[str]) -> NDArray[np.float32]:
+        """(len(words), D) vectors in the pooled token's space."""
+        raise ModelError(f"{self.name} has no text encoder.")
 
     @property
     def precision(self) -> str:

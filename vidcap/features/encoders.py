@@ -45,6 +45,10 @@ def local_weights(name: str) -> Path | None:
     return path if path.is_absolute() and path.exists() else None
 
 
+def is_open_clip(name: str) -> bool:
+    return name.startswith(OPEN_CLIP) or (Path(name) / "open_clip_config.json").exists()
+
+
 def load_encoder(name: str, device: "torch.device", revision: str | None = None) -> "FrameEncoder":
     name = full_name(name)
     try:
@@ -57,7 +61,7 @@ def load_encoder(name: str, device: "torch.device", revision: str | None = None)
 
 
 def _encoder_class(name: str) -> type:
-    if name.startswith(OPEN_CLIP) or (Path(name) / "open_clip_config.json").exists():
+    if is_open_clip(name):
         from vidcap.features.clip import ClipEncoder
 
         return ClipEncoder

@@ -62,7 +62,13 @@ def prepare(
     settings: FeatureSettings,
     used_frames: Sequence[int] | None = None,
 ) -> Prepared:
-    frames = sample_frames(path, settings.frames, span=span, decoder=settings.decoder)
+    frames = sample_frames(
+        path,
+        settings.frames,
+        span=span,
+        decoder=settings.decoder,
+        square_pixels=encoder.square_pixels,
+    )
     used = range(settings.frames) if used_frames is None else used_frames
     pixels = [encoder.prepare(frames.images[index]) for index in used]
     return Prepared(pixels, [frames.times[index] for index in used], frames.duration)

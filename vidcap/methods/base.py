@@ -106,6 +106,10 @@ class Method(ABC, Generic[S]):
         return None
 
     @classmethod
+    def check(cls, settings: S) -> None:
+        """Refuse settings that cannot work, before any slow work is done."""
+
+    @classmethod
     def download(cls, settings: S, dataset: Dataset) -> list[str]:
         """Fetch or check every model that training needs, and return their names."""
         return []

@@ -18,7 +18,7 @@ class _Row(NamedTuple):
 METHODS = {
     "baseline": _Row("vidcap.methods.baseline", "Baseline"),
     "mams": _Row("vidcap.methods.mams", "MamsMethod"),
-    "mopvc": _Row("vidcap.methods.mopvc", "MopVcMethod"),
+    "mopvc": _Row("vidcap.methods.baseline", "MopVcMethod"),
     "sync": _Row("vidcap.methods.sync", "Sync", motion=True),
     "finetune": _Row("vidcap.methods.finetune", "Finetune"),
 }

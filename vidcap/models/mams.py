@@ -120,10 +120,9 @@ class Mams(nn.Module):
                 continue
             loss += captioner.loss(inputs, targets)
         if self.routing.mask == "fixed":
-            off_diagonal = self.mask_logits.sigmoid().triu(1) + self.mask_logits.sigmoid().tril(-1)
-            loss.total = (
-                loss.total + loss.count * self.routing.sparsity_weight * off_diagonal.mean()
-            )
+            mask = self.mask_logits.sigmoid()
+            density = (mask.triu(1) + mask.tril(-1)).mean()
+            loss.total = loss.total + loss.count * self.routing.sparsity_weight * density
         return loss
 
     def _route(self, count: Tensor) -> Tensor:

@@ -68,7 +68,7 @@ def ranked(scores: Tensor) -> Tensor:
 
 
 def fill(log_f: Tensor, drawn: Tensor) -> Tensor:
-    """Frames in the order that a small module takes them: the drawn by score, then further draws."""
+    """The order in which a small module takes frames: those drawn by score, then new draws."""
     order = ranked(torch.where(drawn, log_f, log_f + gumbel_noise(log_f)))
     return order.gather(1, ranked(drawn.gather(1, order).int()))
 

@@ -1,5 +1,7 @@
 """Cached features in, loss out: the projection, then a captioner alone or under MAMS."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -14,7 +16,7 @@ class VideoModel(nn.Module):
     ) -> None:
         super().__init__()
         self.projection = nn.Sequential(nn.Dropout(dropout), nn.Linear(feature_width, size.width))
-        self.body = body
+        self.body: Any = body
 
     def project(self, features: Tensor, **extras: Tensor) -> Clips:
         """features is (B, T, P, D)."""

@@ -1,0 +1,158 @@
+"""A captioner trained from scratch on cached features. MAMS and MoP-VC build on this."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from vidcap.corpus.dataset import Clip, Dataset
+from vidcap.corpus.vocabulary import BOS, EOS, PAD, SPECIALS, Vocabulary
+from vidcap.errors import UsageError
+from vidcap.methods.base import Decoded, Inputs
+from vidcap.methods.bases import base_class
+from vidcap.methods.captions import CaptionSampler, tokenised
+from vidcap.methods.features import FeatureMethod, Recipe
+from vidcap.methods.settings import Settings
+from vidcap.methods.video_settings import CaptionerSettings, MopVcSettings
+from vidcap.metrics.tokenizer import detokenize
+from vidcap.models.captioner import Captioner, Clips, Dimensions
+from vidcap.models.mams import Mams
+from vidcap.models.search import beam_search
+from vidcap.models.video import VideoModel
+from vidcap.storage import write_json
+from vidcap.terminal import counted, log
+
+Features = NDArray[np.float16]
+
+_VOCABULARY_FILE = "vocabulary.json"
+# The papers keep words seen three times. Among few captions, that would drop most of them.
+_USUAL_MIN_COUNT, _FEW_CAPTIONS = 3, 2000
+
+
+class Baseline(FeatureMethod[CaptionerSettings]):
+    settings_type: ClassVar[type[Settings]] = CaptionerSettings
+    model: VideoModel
+    _sampler: CaptionSampler
+
+    def __init__(self, settings: CaptionerSettings, recipe: Recipe, vocabulary: Vocabulary) -> None:
+        self.settings = settings
+        self.vocabulary = vocabulary
+        self.base = base_class(settings)(settings, vocabulary)
+        self.size = Dimensions(
+            vocabulary=len(vocabulary),
+            frames=len(recipe.used_frames),
+            slots=1 if settings.pooled else recipe.slots,
+            max_words=settings.max_words,
+            width=settings.width,
+            heads=settings.heads,
+            hidden=settings.hidden,
+            encoder_layers=settings.encoder_layers,
+            decoder_layers=settings.decoder_layers,
+            dropout=settings.dropout,
+            label_smoothing=settings.label_smoothing,
+        )
+        self.model = VideoModel(recipe.width, self.size, settings.feature_dropout, self._body())
+
+    @classmethod
+    def frames_wanted(cls, settings: CaptionerSettings) -> int:
+        return settings.frames
+
+    @classmethod
+    def check(cls, settings: CaptionerSettings) -> None:
+        base_class(settings)
+
+    @classmethod
+    def download(cls, settings: CaptionerSettings, dataset: Dataset) -> list[str]:
+        return super().download(settings, dataset) + base_class(settings).download(settings)
+
+    @classmethod
+    def create(cls, settings: CaptionerSettings, inputs: Inputs) -> Self:
+        captions = tokenised(inputs.split("train"))
+        every = [caption for own in captions.values() for caption in own]
+        min_count = settings.min_count or (_USUAL_MIN_COUNT if len(every) >= _FEW_CAPTIONS else 1)
+        vocabulary = Vocabulary.build(every, min_count)
+        if len(vocabulary) == len(SPECIALS):
+            raise UsageError(f"No training word occurs {min_count} times. Use --set min_count=1.")
+        if long := sum(len(caption) > settings.max_words for caption in every):
+            log.info(
+                "%s will be cut at max_words=%d.", counted(long, "caption"), settings.max_words
+            )
+        method = cls(settings, Recipe.from_json(inputs.recipe), vocabulary)
+        method._sampler = CaptionSampler(captions, settings.agreement)
+        method.base.learn(inputs)
+        return method
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / _VOCABULARY_FILE, self.vocabulary.words)
+        self.base.save(folder)
+
+    @classmethod
+    def restore(cls, settings: CaptionerSettings, recipe: dict[str, Any], folder: Path) -> Self:
+        vocabulary = Vocabulary(json.loads((folder / _VOCABULARY_FILE).read_bytes()))
+        method = cls(settings, Recipe.from_json(recipe), vocabulary)
+        method.base.restore(folder)
+        return method
+
+    def batch(
+        self, clips: Sequence[Clip], inputs: Inputs, random: Sequence[np.random.Generator]
+    ) -> dict[str, Tensor]:
+        count, most = self.settings.captions_per_clip, self.settings.max_words
+        drawn = [
+            [self._sampler.captions[clip.id][i] for i in self._sampler.draw(clip.id, count, own)]
+            for clip, own in zip(clips, random, strict=True)
+        ]
+        longest = min(most, max(len(caption) for own in drawn for caption in own))
+        shape = len(clips), max(map(len, drawn)), longest + 1
+        texts = {"words": np.full(shape, PAD), "targets": np.full(shape, PAD)}
+        for row, own in enumerate(drawn):
+            for column, caption in enumerate(own):
+                ids = self.vocabulary.encode(caption[:most])
+                place = row, column, slice(len(ids) + 1)
+                texts["words"][place], texts["targets"][place] = [BOS, *ids], [*ids, EOS]
+                if tags := self.base.tags(caption, len(ids)):
+                    texts.setdefault("tags", np.zeros(shape, np.int64))[place] = tags
+        visual = [
+            self._visual(inputs.read(clip), clip.id, own)
+            for clip, own in zip(clips, random, strict=True)
+        ]
+        return _stacked(visual) | {name: torch.from_numpy(text) for name, text in texts.items()}
+
+    def decode(self, inputs: Sequence[Features], beam: int) -> list[Decoded]:
+        found = self._search(self.model.body, self._project(inputs), beam)
+        return [Decoded(self._text(words)) for words in found]
+
+    def explain(self, features: Features, beam: int) -> Sequence[object]:
+        captioner, clip = self.model.body, self._project([features])
+        return self.base.explain(captioner, clip, self._search(captioner, clip, beam)[0])
+
+    def _body(self) -> Captioner | Mams:
+        return self.base.build(self.size)
+
+    def _visual(
+        self, features: Features, clip_id: str | None, random: np.random.Generator | None
+    ) -> dict[str, np.ndarray]:
+        """One clip's tensors. Only a training clip has an id and a generator."""
+        return {"features": features[:, : self.size.slots], **self.base.extras(features, clip_id)}
+
+    def _project(self, inputs: Sequence[Features]) -> Clips:
+        batch = _stacked([self._visual(features, None, None) for features in inputs])
+        return self.model.project(**{name: value.to(self.device) for name, value in batch.items()})
+
+    def _search(self, captioner: Captioner, clips: Clips, beam: int) -> list[list[int]]:
+        return beam_search(captioner, clips, beam, self.settings.max_words)
+
+    def _text(self, words: list[int]) -> str:
+        return detokenize(self.vocabulary.decode(words))
+
+
+class MopVcMethod(Baseline):
+    settings_type = MopVcSettings
+
+
+def _stacked(clips: Sequence[dict[str, np.ndarray]]) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(np.stack([clip[name] for clip in clips])) for name in clips[0]}

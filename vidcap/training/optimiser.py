@@ -1,0 +1,74 @@
+"""One optimisation step, on Accelerate. On a GPU it never waits for the device."""
+
+from typing import Any
+
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.state import AcceleratorState
+from torch import Tensor
+
+from vidcap.methods.base import Method
+from vidcap.parallel import world_size
+from vidcap.training.batches import Batch
+
+
+class Optimiser:
+    def __init__(self, method: Method[Any], device: torch.device) -> None:
+        self._method, self._device = method, device
+        if world_size() == 1:  # Accelerate would hold this process to its first run's device
+            AcceleratorState._reset_state(reset_partial_state=True)
+        self._accelerator = Accelerator(
+            cpu=device.type == "cpu",
+            device_placement=False,
+            mixed_precision=_precision(device),
+            # A route or an expert may go unused on one process.
+            kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
+        )
+        method.model.to(device)
+        self._parameters = [p for p in method.model.parameters() if p.requires_grad]
+        adamw = torch.optim.AdamW(
+            self._parameters, weight_decay=method.settings.weight_decay, fused=True
+        )
+        self._model, self._adamw = self._accelerator.prepare(method.model, adamw)
+        if method.settings.compile:
+            self._model = torch.compile(self._model, dynamic=True)
+        self._sums: dict[str, Tensor] = {}
+
+    def step(self, batch: Batch, learning_rate: float) -> None:
+        for group in self._adamw.param_groups:
+            group["lr"] = learning_rate
+        self._model.train()
+        loss = self._model(
+            **{name: t.to(self._device, non_blocking=True) for name, t in batch.tensors.items()}
+        )
+        weight = float(batch.counts)
+        # Gradients are averaged over processes, so this gives the whole batch's mean loss.
+        mean_count = self._accelerator.reduce(weight * loss.count.detach().float(), "mean")
+        self._accelerator.backward(weight * loss.total / mean_count.clamp(min=1e-6))
+        self._accelerator.clip_grad_norm_(self._parameters, self._method.settings.clip_norm)
+        self._adamw.step()
+        self._adamw.zero_grad()
+
+        for name, pair in {"loss": (loss.total, loss.count), **loss.logged}.items():
+            sums = weight * torch.stack([value.detach().float() for value in pair])
+            self._sums[name] = self._sums[name] + sums if name in self._sums else sums
+
+    def take_sums(self) -> dict[str, list[float]]:
+        """Each logged value's [sum, count] since the last call. This waits for the device."""
+        sums, self._sums = self._sums, {}
+        return {name: pair.tolist() for name, pair in sums.items()}
+
+    def state(self) -> dict[str, Any]:
+        scaler = self._accelerator.scaler
+        return {"adamw": self._adamw.state_dict(), "scaler": scaler and scaler.state_dict()}
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        self._adamw.load_state_dict(state["adamw"])
+        if self._accelerator.scaler and state["scaler"]:
+            self._accelerator.scaler.load_state_dict(state["scaler"])
+
+
+def _precision(device: torch.device) -> str:
+    if device.type != "cuda":
+        return "no"
+    return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
