@@ -109,13 +109,27 @@ def _story(split: str, library: Library, random: np.random.Generator) -> Story:
     clips = []
     for action in actions:
         is_mirrored = split == "train" and random.random() < 0.5
-        takes = library[_other_side(action) if is_mirrored else action]
+        is_steered = split == "train" and action.startswith("turns") and random.random() < 0.4
+        shown = _other_side(action) if is_mirrored else action
+        takes = library[random.choice(["walks", "walks", STANDS]) if is_steered else shown]
         clip = takes[random.integers(len(takes))]
-        if split == "train":
+        if is_steered:
+            clip = _steered(clip, 1 if shown.endswith("left") else -1, random)
+        elif split == "train":
             # A turn's own clip begins and ends with a few straight steps, which are no "walk".
-            clip = _cropped(clip, action, 3 * FPS if is_turning else _SHORTEST, random)
+            clip = _cropped(clip, action, 2 * FPS if is_turning else _SHORTEST, random)
         clips.append((skeleton.mirrored(clip) if is_mirrored else clip)[:_LONGEST])
     return Story(split, join(clips), actions, [len(clip) for clip in clips])
+
+
+def _steered(clip: np.ndarray, side: int, random: np.random.Generator) -> np.ndarray:
+    """Bend a clip's path into a turn. The recorded turns are all one right angle at one pace."""
+    clip = clip[: random.integers(int(1.5 * FPS), 4 * FPS)]
+    progress = (1 - np.cos(np.linspace(0, np.pi, len(clip)))) / 2
+    angles = side * np.radians(random.uniform(70, 180)) * progress
+    ground = clip[:, [skeleton.PELVIS]] * [1, 0, 1]
+    path = skeleton.turned(np.diff(ground, axis=0, prepend=ground[:1]), angles).cumsum(axis=0)
+    return skeleton.turned(clip - ground, angles) + path
 
 
 def _other_side(action: str) -> str:

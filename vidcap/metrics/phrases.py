@@ -64,6 +64,11 @@ def action_of(phrase: Sequence[str]) -> tuple[str, ...]:
     return tuple(stem(token) for token in phrase if is_action_word(token))
 
 
+def lead_length(phrase: Sequence[str]) -> int:
+    """How many words come before the action: 2 in "a person walks" and in "and then runs"."""
+    return next((index for index, token in enumerate(phrase) if is_action_word(token)), 0)
+
+
 def verb_of(phrase: Sequence[str]) -> str | None:
     """The stem of a phrase's first known verb, or else of its first action word."""
     stems = action_of(phrase)

@@ -6,11 +6,13 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from vidcap.metrics.bootstrap import interval, resampled_means
 from vidcap.metrics.phrases import action_of, split_phrases, stem, verb_of
 from vidcap.metrics.tokenizer import tokenize
-from vidcap.results import Segment
+from vidcap.results import Evaluation, Segment
 
 WINDOW_FRAMES = 10  # the paper's D. Fixed, so that a model's own window cannot move its score.
+_OF_ACTIONS = "IoU", "IoP", "Element-of", "segment-IoU"
 
 Span = tuple[float, float]
 
@@ -33,6 +35,34 @@ def evenly_spaced(tokens: Sequence[str], length: int) -> TimedCaption:
     return TimedCaption(tokens, centres, list(edges), length)
 
 
+def evaluate_timings(
+    captions: Sequence[TimedCaption], truths: Sequence[Sequence[Segment]], fps: float
+) -> Evaluation:
+    """The scores times 100, beside those of evenly spaced words, whose names begin with "even-"."""
+    ours = score_timings(captions, truths, fps)
+    even = score_timings([evenly_spaced(c.tokens, c.length) for c in captions], truths, fps)
+    errors = {"boundary_error_seconds": ours.pop("boundary-error")}
+    errors["even_boundary_error_seconds"] = even["boundary-error"]
+    values = ours | {f"even-{name}": even[name] for name in _OF_ACTIONS}
+    values = {name: 100 * clips for name, clips in values.items() if len(clips)}
+    kept = len(ours["IoU"])
+    protocol = {
+        "timed_clips": f"{kept} of {len(captions)}"
+        + ("" if kept else ", so the timing scores are n/a: no caption has all its clip's verbs"),
+        **{f"median_{name}": round(float(np.median(e)), 3) for name, e in errors.items() if len(e)},
+    }
+    return Evaluation(
+        {name: float(clips.mean()) for name, clips in values.items()},
+        {
+            name: interval(resampled_means(clips[:, None]))
+            for name, clips in values.items()
+            if len(clips) > 1
+        },
+        len(captions),
+        protocol,
+    )
+
+
 def score_timings(
     captions: Sequence[TimedCaption], truths: Sequence[Sequence[Segment]], fps: float
 ) -> dict[str, np.ndarray]:
@@ -42,8 +72,8 @@ def score_timings(
     "timed-share" says which do. "actions-exact" also wants the same objects and sides, and no other
     action. "boundary-error" holds seconds, one for each true change of action.
     """
-    names = "IoU", "IoP", "Element-of", "segment-IoU", "timed-share", "actions-exact"
-    values: dict[str, list[float]] = {name: [] for name in (*names, "boundary-error")}
+    names = *_OF_ACTIONS, "timed-share", "actions-exact", "boundary-error"
+    values: dict[str, list[float]] = {name: [] for name in names}
     for caption, truth in zip(captions, truths, strict=True):
         true_phrases = [tokenize(segment.text) for segment in truth]
         phrases = split_phrases(caption.tokens)
@@ -61,7 +91,7 @@ def score_timings(
         of_actions = np.column_stack(
             [_attention_scores(caption, verbs, spans), [*map(_iou, found, spans)]]
         )
-        for name, mean in zip(names, of_actions.mean(axis=0), strict=False):
+        for name, mean in zip(_OF_ACTIONS, of_actions.mean(axis=0), strict=True):
             values[name].append(mean)
         values["boundary-error"] += [
             abs(ours[0] - true[0]) / fps for ours, true in zip(found[1:], spans[1:], strict=True)
@@ -81,13 +111,13 @@ def _attention_scores(
 ) -> list[tuple[float, float, float]]:
     """IoU, IoP and Element-of for each action, whose words run from its verb to the next."""
     frames = [round(centre) for centre in caption.centres]
-    scores = []
+    scores: list[tuple[float, float, float]] = []
     for (verb, following), span in zip(pairwise([*verbs, len(frames)]), spans, strict=True):
         start = max(0, frames[verb] - WINDOW_FRAMES)
         end = min(frames[following - 1] + WINDOW_FRAMES, caption.length - 1)
         precision = _overlap((start, end), span) / (end - start) if end > start else 0.0
         scores.append((_iou((start, end), span), precision, span[0] <= frames[verb] < span[1]))
-    return [(iou, precision, float(is_inside)) for iou, precision, is_inside in scores]
+    return scores
 
 
 def _overlap(a: Span, b: Span) -> float:

@@ -5,6 +5,7 @@ summing over every way to cut a clip into its caption's phrases. B clips, T fram
 C action words.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -26,9 +27,10 @@ class FrameTagger(nn.Module):
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(layers + 1))
         self.taps = nn.ModuleList(nn.Linear(3 * width, width) for _ in range(layers))
         self.classify = nn.Linear(width, action_words)
+        nn.init.constant_(self.classify.bias, -math.log(action_words))  # few words apply at once
 
-    def forward(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        """(B, T, features) -> states (B, T, width) and a logit for each word (B, T, C)."""
+    def forward(self, features: Tensor, lengths: Tensor) -> Tensor:
+        """(B, T, features) -> (B, T, width)."""
         count = features.shape[1]
         real = length_mask(lengths, count)[..., None]
         states = self.embed(features)
@@ -38,23 +40,22 @@ class FrameTagger(nn.Module):
             padded = functional.pad(now, (0, 0, reach, reach))
             neighbours = torch.cat([padded[:, :count], now, padded[:, -count:]], dim=-1)
             states = states + functional.relu(tap(neighbours))
-        states = self.norms[-1](states)
-        return states, self.classify(states)
+        return self.norms[-1](states)
 
-
-def phrase_scores(logits: Tensor, phrases: Tensor) -> Tensor:
-    """The log-probability (..., K, T) that just a phrase's words, (..., K, C) of 0 and 1, apply."""
-    with torch.autocast(logits.device.type, enabled=False):
-        logits = logits.float()
-        return phrases @ logits.mT - functional.softplus(logits).sum(dim=-1).unsqueeze(-2)
+    def scores(self, states: Tensor, phrases: Tensor) -> Tensor:
+        """The log-probability (..., K, T) that a phrase's words, (..., K, C), and no others apply."""
+        logits = self.classify(states).float()
+        # These are summed over hundreds of frames, which half precision cannot do.
+        with torch.autocast("cuda", enabled=False), torch.autocast("cpu", enabled=False):
+            return phrases @ logits.mT - functional.softplus(logits).sum(dim=-1).unsqueeze(-2)
 
 
 def forward_sum_loss(scores: Tensor, lengths: Tensor, counts: Tensor) -> Tensor:
-    """The negative log-likelihood a frame, over all cuts of each clip into its `counts` phrases."""
+    """Each clip's negative log-likelihood a frame, over all cuts into its `counts` phrases."""
     table = _lattice(scores, lambda entries: entries.logcumsumexp(dim=-1))
     totals = table[torch.arange(len(table), device=table.device), counts - 1, lengths]
     can_be_cut = counts <= lengths
-    return -(totals * can_be_cut / lengths).mean()
+    return -totals * can_be_cut / lengths
 
 
 def best_cuts(scores: Tensor, shortest: int) -> list[int]:

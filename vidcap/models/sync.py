@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
-class Decoded(NamedTuple):
+class Prediction(NamedTuple):
     logits: Tensor  # (B, L, vocabulary)
     centres: Tensor  # (B, L): the mean frame of the attention before its window is applied
     attention: Tensor  # (B, L, T): after it
@@ -136,7 +136,7 @@ class SyncTransformer(nn.Module):
             states = feed(attend(states, visible))
         return states
 
-    def decode(self, frames: Tensor, lengths: Tensor, previous_words: Tensor) -> Decoded:
+    def decode(self, frames: Tensor, lengths: Tensor, previous_words: Tensor) -> Prediction:
         """Predict every word from those before it. The last layer's attention gives the times."""
         real = length_mask(lengths, frames.shape[1])
         positions = self.word_positions[: previous_words.shape[1]]
@@ -144,16 +144,11 @@ class SyncTransformer(nn.Module):
         for attend, look, feed in zip(self.among_words, self.across, self.word_feeds, strict=True):
             states, centres, attention = look(attend(states), frames, real)
             states = feed(states)
-        return Decoded(self.classify(states), centres, attention)
-
-
-def start_loss(centres: Tensor) -> Tensor:
-    """Pulls the first word to the first frame."""
-    return centres[:, 0].mean()
+        return Prediction(self.classify(states), centres, attention)
 
 
 def order_loss(centres: Tensor, steps: Tensor, lengths: Tensor, margin: float) -> Tensor:
-    """Punishes each word that is not `margin` frames after the one before. `steps` is (B,)."""
+    """For each clip (B,), the cost of words that are not `margin` frames after the one before."""
     shortfall = functional.relu(centres[:, :-1] - centres[:, 1:] + margin) / lengths[:, None]
     total = (shortfall.square() * length_mask(steps - 1, shortfall.shape[1])).sum(dim=1)
-    return (total / (steps - 1).clamp(min=1)).mean()
+    return total / (steps - 1).clamp(min=1)

@@ -1,0 +1,78 @@
+"""From the canonical skeleton to the numbers that the synchronous model reads."""
+
+from typing import Literal
+
+import numpy as np
+
+from vidcap.media.motion import skeleton
+from vidcap.media.motion.skeleton import FPS, HEAD, JOINTS, PELVIS
+
+Kind = Literal["body", "global"]
+
+_OFFSETS = 3 * (len(JOINTS) - 1)
+WIDTHS: dict[Kind, int] = {"body": 2 * _OFFSETS + 5, "global": 3 * len(JOINTS)}
+POSE_WIDTH = _OFFSETS - 3 + 1
+
+_LEAST_DEVIATION = 0.1  # so that what hardly varies in training cannot shout on another rig
+_TEMPO = 1.25
+_STRIDE = 1.2
+_RIG_RADIANS = 0.07
+_HEAD_RADIANS = 0.25  # rigs disagree most on where the head's joint is
+_JITTER_METRES = 0.01
+
+
+def features(joints: np.ndarray, kind: Kind) -> np.ndarray:
+    """(T, 15, 3) -> float32 (T, WIDTHS[kind]).
+
+    "global" is the paper's: positions in the world. "body" is the same wherever, and whichever way,
+    a thing is done: offsets from the pelvis and velocities in the body's own frame, the pelvis's
+    height, and the rate of turning.
+    """
+    if kind == "global":
+        return joints.reshape(len(joints), -1).astype(np.float32)
+    heading = skeleton.headings(joints)
+    pelvis = joints[:, [PELVIS]]
+    local = skeleton.turned(np.concatenate([_rate(pelvis), joints[:, 1:] - pelvis], 1), -heading)
+    travel, offsets = local[:, 0], local[:, 1:].reshape(len(joints), -1)
+    columns = offsets, _rate(offsets), travel, pelvis[:, 0, 1], _rate(heading)
+    return np.column_stack(columns).astype(np.float32)
+
+
+def poses(joints: np.ndarray) -> np.ndarray:
+    """(T, POSE_WIDTH) in metres: the body's shape and height. Rigs disagree on the head."""
+    body = features(joints, "body")
+    return np.delete(body[:, [*range(_OFFSETS), -2]], np.arange(3) + 3 * (HEAD - 1), axis=1)
+
+
+def statistics(frames: np.ndarray, kind: Kind) -> np.ndarray:
+    """The mean and the deviation (2, width) of (frames, width); the paper has one for each axis."""
+    if kind == "global":
+        axes = frames.reshape(-1, 3)
+        moments = np.tile([axes.mean(0, float), axes.std(0, float)], len(JOINTS))
+    else:
+        moments = np.array([frames.mean(0, float), frames.std(0, float)])
+    moments[1] = np.maximum(moments[1], _LEAST_DEVIATION)
+    return moments.astype(np.float32)
+
+
+def varied(joints: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """The motion as another person might do it, on another rig, recorded less cleanly."""
+    tempo, stride = np.array([_TEMPO, _STRIDE]) ** random.uniform(-1, 1, 2)
+    joints = skeleton.resample(joints, FPS * tempo, FPS)
+    heading = skeleton.headings(joints)
+    bias = random.normal(0, _RIG_RADIANS, (1, len(JOINTS), 3))
+    bias[:, HEAD] *= _HEAD_RADIANS / _RIG_RADIANS
+    # The width of the hips and of the shoulders stays, as their middles define the pelvis and neck.
+    bias[:, skeleton.HIPS + skeleton.SHOULDERS] = 0
+    directions = skeleton.bone_directions(joints) + skeleton.turned(
+        np.broadcast_to(bias, joints.shape), heading
+    )
+    pelvis = joints[:, PELVIS] * [stride, 1, stride] + [0, random.normal(0, 0.02), 0]
+    jitter = _JITTER_METRES * random.random() * random.uniform(-1, 1, joints.shape)
+    return skeleton.posed(pelvis, directions) + jitter
+
+
+def _rate(values: np.ndarray) -> np.ndarray:
+    """Change a second. The first frame takes the second's."""
+    steps = np.diff(values, axis=0) * FPS if len(values) > 1 else np.zeros_like(values)
+    return np.concatenate([steps[:1], steps])[: len(values)]
