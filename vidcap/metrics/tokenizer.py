@@ -22,6 +22,7 @@ _FUSED = {
 _BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
 _SPELLINGS = {**_BRACKETS, "£": "#", "€": "$", "¢": "cents", "¼": "1/4", "½": "1/2", "¾": "3/4"}
 _READABLE = {token: bracket for bracket, token in _BRACKETS.items()}
+_BRACKET_TOKEN = re.compile("|".join(_READABLE))
 _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'", "&nbsp;": " "}
 _ENTITY = re.compile("|".join(_ENTITIES))
 _TYPOGRAPHY = str.maketrans("\u2019\u2018\u0092\u0091", "'`'`", "\u00ad")
@@ -46,6 +47,7 @@ _PART = rf"(?:[dDoOlL]['`]{_ALNUM})?{_ALNUM}+"
 _INITIALS = r"[A-Za-z](?:\.[A-Za-z])"
 _SLASHED = r"[A-Za-z0-9]+(?:-[A-Za-z]+){0,2}"
 _CLITIC = r"'(?i:[msd]|re|ve|ll)"
+_FILE_TYPES = "bmp|docx?|exe|gif|html?|jpe?g|mov|mp3|pdf|png|ppt|txt|wav|xml|zip"
 _URL_TAIL = r"""[^"<>|()]+[^"<>|.!?(){},-]"""
 
 # Group 1 is the token. What follows it must be there, and counts towards the longest match.
@@ -80,6 +82,8 @@ _RULES = tuple(
         rf"([A-Za-z0-9][A-Za-z0-9.,]*(?:-(?:{_INITIALS}+\.|[A-Za-z0-9]+))+)",
         rf"({_PART}(?:[-_\u2010\u2011]{_PART})*)",
         r"([A-Z]+(?:[+&][A-Z]+)+)",
+        rf"((?:{_WORD}|{_PART}(?:-{_PART})*)\.)[,;:]",
+        rf"({_ALNUM}+(?:\.{_ALNUM}+)*\.(?:{_FILE_TYPES}))(?:[.?!,]|$)",
         rf"({_SLASHED}(?:/{_SLASHED}){{1,2}})",
         r"([<>]?[:;=][-o*']?[()DPdpO\\{@|\[\]])(?:[^A-Za-z0-9]|$)",
         r"([?!]+|\*+|_+|#+|@+|-+|\.{3,}|<<|>>|''|``)",
@@ -140,21 +144,23 @@ def _is_dropped(token: str) -> bool:
 def detokenize(tokens: Sequence[str]) -> str:
     """Join tokens as people write, so that `tokenize` gives them back."""
     words: list[str] = []
+    last: list[str] = []  # the tokens of the last word
     for token in tokens:
-        word = _READABLE.get(token, token)
+        word = _BRACKET_TOKEN.sub(lambda match: _READABLE[match[0]], token)
         if tokenize(word) != [token] and tokenize(word.upper()) == [token]:
             word = word.upper()  # "at&t" is one token only in capitals
-        if words and _belong_together(words[-1], word):
+        if words and _attaches(words[-1], word) and tokenize(words[-1] + word) == [*last, token]:
             words[-1] += word
+            last.append(token)
         else:
             words.append(word)
+            last = [token]
     return " ".join(words)
 
 
-def _belong_together(left: str, right: str) -> bool:
-    attaches = (
+def _attaches(left: str, right: str) -> bool:
+    return bool(
         re.fullmatch(rf"{_CLITIC}|n't|[)\]}}%]|[?!]+", right)
-        or left in ("(", "[", "{", "$", "y'", "'t")
+        or re.fullmatch(r"[(\[{$]+|[(\[{]*(?:y'|'t)", left)
         or left + right in _FUSED
     )
-    return bool(attaches) and tokenize(left + right) == tokenize(left) + tokenize(right)
