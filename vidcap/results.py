@@ -107,6 +107,7 @@ class Extraction:
     extracted: int
     reused: int
     failures: tuple[Failure, ...] = ()
+    dataset: str | None = None  # None where files were given
 
 
 @dataclass(frozen=True)

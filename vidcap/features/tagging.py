@@ -1,6 +1,7 @@
 """Parts of speech from spaCy, one for each of a caption's tokens."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ TAGS = (
 _TAG_NUMBERS = {tag: number for number, tag in enumerate(TAGS)}
 
 
+@lru_cache(maxsize=1)
 def load_tagger(name: str) -> Any:
     import spacy
 

@@ -1,0 +1,117 @@
+"""`vidcap caption`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from vidcap.cli import options
+from vidcap.cli.console import exit_if_failed
+from vidcap.errors import UsageError
+from vidcap.features.encoders import ALIASES
+from vidcap.results import Caption, Failure
+from vidcap.terminal import log, progress
+
+if TYPE_CHECKING:
+    from vidcap.inference.caption import Captioner, Options
+
+
+def caption(
+    videos: Annotated[
+        list[Path] | None, Argument(metavar="VIDEO...", help="Files or folders.")
+    ] = None,
+    model: Annotated[
+        str, Option(metavar="RUN|HUB_ID|FOLDER", help="A run, or a SmolVLM model.")
+    ] = ALIASES["smolvlm"],
+    prompt: Annotated[str | None, Option(help="What to ask a pretrained model.")] = None,
+    detail: Annotated[bool, Option("--detail", help="A few sentences instead of one.")] = False,
+    frames: Annotated[
+        int | None,
+        Option(max=64, help="Frames to show a pretrained model.", show_default="as needed"),
+    ] = None,
+    beam: Annotated[int | None, Option(max=256, help="Beam width for a run.")] = None,
+    encoder: Annotated[
+        str | None,
+        Option(metavar="PATH", help="Where a run's local encoder is now, if it has moved."),
+    ] = None,
+    timeline: Annotated[
+        bool, Option("--timeline", help="Caption each scene, with its times.")
+    ] = False,
+    prefix: Annotated[str, Option(help="Text to put before each caption.")] = "",
+    max_words: Annotated[int | None, Option(help="Cut captions to this many words.")] = None,
+    format: options.RecordFormat = None,
+    output: options.Output = None,
+    sidecar: Annotated[bool, Option("--sidecar", help="Write CLIP.txt beside each video.")] = False,
+    force: options.Force = False,
+    explain: Annotated[
+        Path | None, Option(metavar="FILE.png", help="Draw how a MAMS or MoP-VC run decided.")
+    ] = None,
+    files_from: options.FilesFrom = None,
+    shard: options.Shard = None,
+    max_failures: options.MaxFailures = 0,
+    device: options.Device = "auto",
+) -> None:
+    """Describe videos in words."""
+    from vidcap.corpus.inputs import VIDEO_EXTENSIONS, find_inputs, parse_shard
+    from vidcap.inference.caption import Captioner, Options
+    from vidcap.report.records import open_writer
+
+    if not (videos or files_from):
+        raise UsageError("Give a video or a folder, as in: vidcap caption video.mp4")
+    chosen = Options(model, prompt, detail, frames, beam, encoder, timeline, prefix, max_words)
+    part = parse_shard(shard) if shard else None
+    sources = find_inputs(videos or [], VIDEO_EXTENSIONS, files_from=files_from, shard=part)
+    if explain:
+        _require_explainable(chosen, explain, len(sources))
+    several = bool(files_from or shard) or any(path.is_dir() for path in videos or ())
+
+    failed = 0
+    with open_writer(
+        format,
+        output,
+        sidecar=sidecar,
+        force=force,
+        sources=sources,
+        identity=chosen.identity(),
+        several=several,
+    ) as writer:
+        waiting = [source for source in sources if source.id not in writer.finished]
+        captioner = Captioner(chosen, device)
+        with progress("Captioning", len(waiting), "videos") as advance:
+            for result in captioner.stream(waiting):
+                writer.write(result)
+                if isinstance(result, Failure):
+                    failed += 1
+                    log.error("%s", result.error)
+                elif explain:
+                    _draw(captioner, result, explain)
+                advance(1)
+    exit_if_failed(failed, max_failures)
+
+
+def _require_explainable(chosen: "Options", picture: Path, videos: int) -> None:
+    from vidcap.runs.record import Record
+
+    if videos != 1 or chosen.timeline:
+        raise UsageError("--explain draws one video, without --timeline.")
+    if picture.suffix.lower() != ".png":
+        raise UsageError(f"--explain writes a picture: name a .png file, and not '{picture}'.")
+    if not chosen.is_run or Record.read(Path(chosen.model)).method not in ("mams", "mopvc"):
+        raise UsageError("--explain needs a run of --method mams or mopvc as --model.")
+
+
+def _draw(captioner: "Captioner", result: Caption, picture: Path) -> None:
+    from vidcap.methods.explanations import Selection
+    from vidcap.report.explain import draw_experts, draw_selection
+
+    frames, accounts = captioner.load().explain(Path(result.path))
+    for account in accounts:
+        path = picture
+        if isinstance(account, Selection):
+            seen = {"images": frames.images, "times": frames.times}
+            draw_selection(path, **seen, **vars(account), caption=result.caption)
+        else:
+            if len(accounts) > 1:  # MAMS over MoP-VC has both to show
+                path = picture.with_stem(f"{picture.stem}-experts")
+            draw_experts(path, **vars(account), caption=result.caption)
+        log.info("Drew %s.", path)

@@ -1,0 +1,68 @@
+"""Printing for the commands: results to stdout, all else to stderr."""
+
+import json
+import logging
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import typer
+
+from vidcap.errors import UsageError
+from vidcap.parallel import rank
+from vidcap.terminal import counted, log, printable
+
+
+class _Stderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        label = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        print(label + printable(record.getMessage()), file=sys.stderr, flush=True)
+
+
+def show_log() -> None:
+    """Of several processes, the first speaks for all, and the others only of their own errors."""
+    log.handlers, log.propagate = [_Stderr()], False
+    log.setLevel(logging.INFO if rank() == 0 else logging.ERROR)
+
+
+def say(text: str) -> None:
+    if rank() == 0:
+        print(printable(text), flush=True)
+
+
+def say_json(content: Any) -> None:
+    say(json.dumps(content, indent=2, allow_nan=False))
+
+
+def say_next(*words: object, **flags: object) -> None:
+    """Print the command that comes next, with those of `flags` that are set."""
+    given = [word for name, value in flags.items() if value for word in (f"--{name}", value)]
+    log.info("Next: vidcap %s", shlex.join(str(word) for word in (*words, *given)))
+
+
+def say_fields(fields: Mapping[str, Any], indent: str = "") -> None:
+    for name, value in fields.items():
+        if isinstance(value, Mapping) and value:
+            say(f"{indent}{name}:")
+            say_fields(value, indent + "  ")
+        else:
+            say(f"{indent}{name}: {value if isinstance(value, str) else json.dumps(value)}")
+
+
+def exit_if_failed(failed: int, tolerated: int) -> None:
+    if failed:
+        log.info("%s failed.", counted(failed, "input"))
+    if failed > tolerated:
+        raise typer.Exit(1)
+
+
+def parse_changes(changes: Sequence[str] | None) -> dict[str, Any]:
+    """`--set KEY=VALUE`. Values stay text, for each setting to read as its own type."""
+    parsed: dict[str, Any] = {}
+    for change in changes or ():
+        key, equals, value = change.partition("=")
+        if not equals:
+            raise UsageError(f"--set takes KEY=VALUE, such as epochs=10, and not '{change}'.")
+        parsed[key.strip().replace("-", "_")] = None if value == "null" else value
+    return parsed

@@ -1,0 +1,71 @@
+"""`vidcap extract`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from vidcap.cli import options
+from vidcap.cli.console import exit_if_failed, say, say_next
+from vidcap.terminal import counted, log
+
+
+def extract(
+    inputs: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[DATASET|VIDEO...]", help="A data set of data.toml, or files and folders."
+        ),
+    ] = None,
+    encoder: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="clip-vit-b32, dinov2-small, vit-b16, a hub id, a folder or open_clip:ARCH/TAG.",
+        ),
+    ] = None,
+    frames: Annotated[int | None, Option(metavar="T", help="Frames a clip.")] = None,
+    grid: Annotated[
+        int | None, Option(metavar="G", help="Keep G x G patch tokens a frame; 0 for none.")
+    ] = None,
+    decoder: Annotated[str, Option(help="pyav or decord.")] = "pyav",
+    out: Annotated[Path | None, Option(metavar="DIR", help="The cache's own folder.")] = None,
+    files_from: options.FilesFrom = None,
+    shard: options.Shard = None,
+    max_failures: options.MaxFailures = 0,
+    data: options.Data = None,
+    cache: options.Cache = None,
+    device: options.Device = "auto",
+) -> None:
+    """Encode frames into the feature cache.
+
+    Only what is missing or changed is done. The encoder, frames and grid are the data set's,
+    or else clip-vit-b32, 20 and 2.
+    """
+    import vidcap
+
+    done = vidcap.extract(
+        inputs or (),
+        encoder=encoder,
+        frames=frames,
+        grid=grid,
+        decoder=decoder,
+        out=out,
+        files_from=files_from,
+        shard=shard,
+        data=data,
+        cache=cache,
+        device=device,
+    )
+    log.info("Extracted %s; %d were cached already.", counted(done.extracted, "clip"), done.reused)
+    if done.extracted or done.reused:
+        say(str(done.cache))
+        if done.dataset and not out:
+            if (encoder, frames, grid) != (None, None, None):
+                log.info(
+                    "`train` reads the cache of data.toml's encoder, frames and grid: set them there."
+                )
+            say_next("train", done.dataset, data=data, cache=cache)
+        else:
+            say_next("info", done.cache)
+    exit_if_failed(len(done.failures), max_failures)

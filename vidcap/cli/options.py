@@ -1,0 +1,58 @@
+"""Arguments and options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+class Style(StrEnum):
+    text = "text"
+    json = "json"
+
+
+DatasetName = Annotated[
+    str | None,
+    Argument(metavar="[DATASET]", help="A data set of data.toml; by default, its default."),
+]
+Data = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="The file that lists data sets.", show_default="./data.toml"),
+]
+Cache = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="Where caches are kept.", show_default=".vidcap beside data.toml"),
+]
+Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
+FilesFrom = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Also take the paths in this file, one a line; - for stdin."),
+]
+Shard = Annotated[
+    str | None, Option(metavar="I/N", help="Take only part I of N (from 0), by a hash of the id.")
+]
+MaxFailures = Annotated[
+    int, Option(min=0, metavar="N", help="Still exit with 0 if at most this many inputs fail.")
+]
+Changes = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated."),
+]
+TextOrJson = Annotated[Style, Option("--format", help="How to print the result.")]
+RecordFormat = Annotated[
+    str | None,
+    Option(
+        "--format",
+        metavar="FORMAT",
+        help="text, json, jsonl, csv, srt or vtt.",
+        show_default="by --output, else text",
+    ),
+]
+Output = Annotated[
+    Path | None,
+    Option(
+        "--output", "-o", metavar="PATH", help="Write to this file, or subtitles into this folder."
+    ),
+]
+Force = Annotated[bool, Option("--force", help="Replace output files that exist.")]

@@ -1,0 +1,62 @@
+"""What `evaluate` scores: the captions of a run on a split, or those of a predictions file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from vidcap.corpus.captions import read_predictions
+from vidcap.corpus.dataset import Clip, Dataset
+from vidcap.errors import UsageError
+from vidcap.results import Evaluation, Failure
+from vidcap.runs.log import read_log
+
+
+@dataclass(frozen=True)
+class System:
+    path: Path
+    rows: list[tuple[str, str]]  # each id and caption
+    protocol: dict[str, Any]
+    own_scores: Evaluation | None = None  # the method's, such as timing scores or route shares
+    epochs: list[dict[str, Any]] = field(default_factory=list)
+    failures: tuple[Failure, ...] = ()
+
+
+def from_file(path: Path) -> System:
+    return System(path, read_predictions(path), {"predictions": str(path), "decoding": "as given"})
+
+
+def from_run(
+    folder: Path,
+    dataset: Dataset,
+    clips: Sequence[Clip],
+    *,
+    beam: int | None,
+    cache: Path | None,
+    device: str,
+) -> System:
+    from vidcap.devices import resolve_device
+    from vidcap.inference.predict import predict
+    from vidcap.methods.base import Request
+    from vidcap.methods.table import reads_motion
+    from vidcap.runs.run import load_run
+
+    where = resolve_device(device)
+    run = load_run(folder, where)
+    method, name = run.method, run.record.method
+    if reads_motion(name) != (dataset.kind == "motions"):
+        raise UsageError(
+            f"{folder}: a {name} run cannot read the {dataset.kind} of '{dataset.name}'."
+        )
+    request = Request(dataset, clips, where, cache, run.record.inputs)
+    inputs = method.open_inputs(method.settings, request)
+    beam = beam or method.settings.beam
+    decoded = predict(method, inputs, inputs.clips, beam)
+    return System(
+        folder,
+        [(clip.id, result.text) for clip, result in zip(inputs.clips, decoded, strict=True)],
+        {"run": str(folder), "method": name, "decoding": method.decoding(beam)},
+        method.measure(inputs.clips, decoded),
+        read_log(folder),
+        inputs.failures,
+    )
