@@ -16,7 +16,7 @@ from vidcap.storage import write_json, writing
 EXAMPLE = {"walks": 80, "turns left": 50, "waves the right hand": 70, "runs": 50}  # frames of each
 
 _CLIPS = {"train": 400, "validate": 40, "test": 40}
-_SUBJECTS = "a person", "someone", "the person", "a figure"
+_SUBJECTS = "a person", "a person", "someone", "the person", "a figure"
 _JOINERS = "then", "and then", "and", "after that"
 _CAPTIONS_A_CLIP = 3
 

@@ -47,7 +47,7 @@ def open_motions(request: Request, max_seconds: float) -> Inputs:
             advance(1)
     if assumed:
         log.info(
-            "%s: assuming %s frames a second, as its files state no rate. `fps` in data.toml sets it.",
+            "%s: its files state no frame rate; assuming %s a second. Set `fps` in data.toml.",
             *(dataset.name, " or ".join(sorted(assumed))),
         )
     clips = [clip for clip in request.clips if clip.id in joints]

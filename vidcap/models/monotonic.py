@@ -43,7 +43,7 @@ class FrameTagger(nn.Module):
         return self.norms[-1](states)
 
     def scores(self, states: Tensor, phrases: Tensor) -> Tensor:
-        """The log-probability (..., K, T) that a phrase's words, (..., K, C), and no others apply."""
+        """The log-probability (..., K, T) that just the words of `phrases` (..., K, C) apply."""
         logits = self.classify(states).float()
         # These are summed over hundreds of frames, which half precision cannot do.
         with torch.autocast("cuda", enabled=False), torch.autocast("cpu", enabled=False):

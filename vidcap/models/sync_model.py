@@ -80,7 +80,7 @@ class SyncModel(nn.Module):
     def forward(
         self, features: Tensor, lengths: Tensor, words: Tensor, phrases: Tensor, counts: Tensor
     ) -> Loss:
-        """`words` (B, L + 1) run from <bos> to <eos>. `phrases` (B, K, C) has `counts` real rows."""
+        """`words` (B, L + 1) run from <bos> to <eos>. `counts` of the K `phrases` are real."""
         if not skips_unused(features):
             return self._loss(features, lengths, words, phrases, counts)
         # Half of a batch of motions is padding, unless those of like length go together.

@@ -1,0 +1,96 @@
+"""`vidcap align`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from vidcap.cli import options
+from vidcap.cli.console import exit_if_failed
+from vidcap.errors import UsageError
+from vidcap.results import Failure
+from vidcap.terminal import log, progress
+
+
+def align(
+    motions: Annotated[
+        list[Path] | None,
+        Argument(metavar="MOTION...", help="Files (.npy, .npz, .bvh) or folders."),
+    ] = None,
+    model: Annotated[
+        Path | None,
+        Option(metavar="RUN", help="A run of --method sync.", show_default="the starter model"),
+    ] = None,
+    fps: Annotated[
+        float | None, Option(help="The frame rate of files that do not state theirs.")
+    ] = None,
+    joint_map: Annotated[
+        Path | None, Option(metavar="FILE", help="Which joints are which, for an unknown rig.")
+    ] = None,
+    plot: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Draw the words against time (.png), or play them (.gif)."),
+    ] = None,
+    format: options.RecordFormat = None,
+    output: options.Output = None,
+    sidecar: Annotated[
+        bool, Option("--sidecar", help="Write CLIP.txt beside each motion.")
+    ] = False,
+    force: options.Force = False,
+    files_from: options.FilesFrom = None,
+    shard: options.Shard = None,
+    max_failures: options.MaxFailures = 0,
+    device: options.Device = "auto",
+) -> None:
+    """Describe human motion in words, and time each word."""
+    if not (motions or files_from):
+        raise UsageError("Give a motion file or a folder, as in: vidcap align motion.npy")
+
+    from vidcap.corpus.inputs import MOTION_EXTENSIONS, find_inputs, parse_shard
+    from vidcap.report.records import open_writer
+
+    part = parse_shard(shard) if shard else None
+    sources = find_inputs(motions or [], MOTION_EXTENSIONS, files_from=files_from, shard=part)
+    if plot:
+        _require_drawable(plot, len(sources))
+
+    from vidcap.inference.align import Aligner
+
+    aligner = Aligner(model, fps=fps, joint_map=joint_map, device=device)
+    failed = 0
+    with open_writer(
+        format,
+        output,
+        sidecar=sidecar,
+        force=force,
+        sources=sources,
+        identity={"model": aligner.name},
+        several=bool(files_from or shard) or any(path.is_dir() for path in motions or ()),
+    ) as writer:
+        waiting = [source for source in sources if source.id not in writer.finished]
+        with progress("Aligning", len(waiting), "files") as advance:
+            for source in waiting:
+                for outcome in aligner.align_files([source]):
+                    if isinstance(outcome, Failure):
+                        failed += 1
+                        writer.write(outcome)
+                        log.error("%s", outcome.error)
+                        continue
+                    writer.write(outcome.result)
+                    if plot:
+                        from vidcap.report.motion import write_plot
+
+                        number = outcome.result.id.removeprefix(source.id).replace("#", "-")
+                        picture = plot.with_stem(plot.stem + number)
+                        write_plot(picture, outcome.result, outcome.joints, outcome.attention)
+                        log.info("Drew %s.", picture)
+                advance(1)
+    exit_if_failed(failed, max_failures)
+
+
+def _require_drawable(picture: Path, files: int) -> None:
+    from vidcap.report.motion import require_plot_format
+
+    require_plot_format(picture)
+    if files != 1:
+        raise UsageError(f"--plot draws one file, and {files} were given.")
