@@ -10,10 +10,14 @@ from vidcap.terminal import log
 
 
 def open_dataset(name: str | None, data_file: Path | None, *, motion: bool = False) -> Dataset:
+    return load_dataset(prepared_entry(name, data_file, motion=motion))
+
+
+def prepared_entry(name: str | None, data_file: Path | None, *, motion: bool = False) -> Entry:
     entry = find_entry(name, data_file, motion=motion)
     if entry.config.generate:
         _generate(entry)
-    return load_dataset(entry)
+    return entry
 
 
 def data_file_of(name: str, given: Path | None, recorded: str | None) -> Path | None:
