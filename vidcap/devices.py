@@ -21,6 +21,14 @@ def resolve_device(name: str = "auto") -> torch.device:
     return torch.device("cpu")
 
 
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether it multiplies bfloat16 in hardware. Elsewhere that is far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    is_cpu = device.type == "cpu" and torch.backends.mkldnn.is_available()
+    return is_cpu and torch.cpu._is_avx512_bf16_supported()
+
+
 def _cuda(name: str) -> torch.device:
     if not torch.cuda.is_available():
         raise UsageError(

@@ -1,4 +1,4 @@
-"""The `vidcap` program: its commands, and how each way of ending becomes a line and an exit code."""
+"""The `vidcap` program: its commands, and how each ending becomes a line and an exit code."""
 
 import os
 import signal

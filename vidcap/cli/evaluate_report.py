@@ -7,7 +7,7 @@ from vidcap.report.html import ReportClip, System, write_report
 
 
 def write_page(path: Path, assessment: Assessment, device: str) -> None:
-    """Of several seeds, the page shows the mean scores, and the captions and curves of the first."""
+    """Of several seeds, it shows the mean scores, and the captions and curves of the first."""
     sides, dataset = assessment.sides, assessment.dataset
     kind = dataset.kind if dataset else None
     systems = [

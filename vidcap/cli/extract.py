@@ -63,7 +63,7 @@ def extract(
         if done.dataset and not out:
             if (encoder, frames, grid) != (None, None, None):
                 log.info(
-                    "`train` reads the cache of data.toml's encoder, frames and grid: set them there."
+                    "`train` takes the encoder, frames and grid from data.toml: set them there."
                 )
             say_next("train", done.dataset, data=data, cache=cache)
         else:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,10 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
+from vidcap.devices import has_fast_bfloat16
 from vidcap.errors import ModelError, UsageError
+
+HALF_TYPES = {"float16": torch.float16, "bfloat16": torch.bfloat16}
 
 
 class FrameEncoder(ABC):
@@ -22,9 +26,18 @@ class FrameEncoder(ABC):
     gpu_batch_size = 64
     square_pixels = True  # False where `prepare` squashes every frame to one shape anyway
 
-    def __init__(self, name: str, device: torch.device) -> None:
+    def __init__(self, name: str, device: torch.device, precision: str | None = None) -> None:
+        """`precision` is that of the features to be matched. It is repeated if the device can."""
         self.name = name
         self.device = device
+        offered = self.precisions()
+        self.precision = precision if precision in offered else offered[0]
+
+    def precisions(self) -> tuple[str, ...]:
+        """Those that run well on this device, the fastest first."""
+        if self.device.type == "cuda":
+            return ("float16", "float32")
+        return ("bfloat16", "float32") if has_fast_bfloat16(self.device) else ("float32",)
 
     @abstractmethod
     def prepare(self, image: NDArray[np.uint8]) -> Tensor:
@@ -37,10 +50,6 @@ class FrameEncoder(ABC):
     def embed_words(self, words: Sequence[str]) -> NDArray[np.float32]:
         """(len(words), D) vectors in the pooled token's space."""
         raise ModelError(f"{self.name} has no text encoder.")
-
-    @property
-    def precision(self) -> str:
-        return "float16" if self.device.type == "cuda" else "float32"
 
     @property
     def batch_size(self) -> int:
@@ -90,7 +99,8 @@ class FrameEncoder(ABC):
 
     @torch.no_grad()
     def _tokens(self, pixels: Tensor, grid: int) -> Tensor:
-        with torch.autocast("cuda", torch.float16, enabled=self.device.type == "cuda"):
+        half = HALF_TYPES.get(self.precision)
+        with torch.autocast(self.device.type, half) if half else nullcontext():
             pooled, patches = self.forward(pixels)
         if grid == 0:
             return pooled[:, None]

@@ -49,10 +49,12 @@ def is_open_clip(name: str) -> bool:
     return name.startswith(OPEN_CLIP) or (Path(name) / "open_clip_config.json").exists()
 
 
-def load_encoder(name: str, device: "torch.device", revision: str | None = None) -> "FrameEncoder":
+def load_encoder(
+    name: str, device: "torch.device", revision: str | None = None, precision: str | None = None
+) -> "FrameEncoder":
     name = full_name(name)
     try:
-        return _encoder_class(name)(name, device, revision)
+        return _encoder_class(name)(name, device, revision, precision)
     except VidcapError:
         raise
     except Exception as error:  # each library reports damaged or foreign files in its own way

@@ -98,8 +98,8 @@ def fill_cache(
             with writing(cache.folder):
                 (cache.folder / "parts").mkdir(parents=True, exist_ok=True)
             log.info("Extracting %s with %s.", counted(len(missing), "clip"), settings)
-            revision = (cache.settings or settings).revision
-            encoder = load_encoder(settings.encoder, device, revision)
+            earlier = cache.settings or settings
+            encoder = load_encoder(settings.encoder, device, earlier.revision, earlier.precision)
             settings = replace(
                 settings,
                 revision=encoder.revision,

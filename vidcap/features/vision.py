@@ -14,8 +14,14 @@ from vidcap.features.hub import fetch, quiet_transformers
 
 
 class TransformersEncoder(FrameEncoder):
-    def __init__(self, name: str, device: torch.device, revision: str | None = None) -> None:
-        super().__init__(name, device)
+    def __init__(
+        self,
+        name: str,
+        device: torch.device,
+        revision: str | None = None,
+        precision: str | None = None,
+    ) -> None:
+        super().__init__(name, device, precision)
         snapshot = fetch(name, revision)
         from transformers import AutoImageProcessor, AutoModel
 

@@ -221,7 +221,7 @@ def caption(
     max_words: int | None = None,
     device: str = "auto",
 ) -> list[Caption | Failure]:
-    """Describe video files and folders. A video that cannot be read gives a `Failure` in its place."""
+    """Describe video files and folders. One that cannot be read gives a `Failure` in its place."""
     paths = [videos] if isinstance(videos, str | PathLike) else videos
     options = Options(
         str(model), prompt, detail, frames, beam, encoder, timeline, prefix, max_words

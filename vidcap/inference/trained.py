@@ -31,7 +31,9 @@ class TrainedCaptioner:
                 "a video. Use `vidcap evaluate --save-predictions` on such features."
             )
         self._settings = replace(settings, encoder=encoder or settings.encoder)
-        self._encoder = load_encoder(self._settings.encoder, device, settings.revision)
+        self._encoder = load_encoder(
+            self._settings.encoder, device, settings.revision, settings.precision
+        )
         self.batch_size = max(1, self._encoder.batch_size // len(self._recipe.used_frames))
 
     def read(self, path: Path, span: Span | None = None) -> Prepared:

@@ -1,4 +1,4 @@
-"""`evaluate --save-predictions`: each clip's caption, in the format that the file's name asks for."""
+"""`evaluate --save-predictions`: each clip's caption, in the format that the name asks for."""
 
 import csv
 import io
