@@ -125,3 +125,12 @@ def test_a_file_cut_anywhere_gives_frames_or_an_input_error(name, tmp_path):
         except InputError:
             outcomes.add("refused")
     assert outcomes == {4, "refused"}
+
+
+def test_streams_that_appear_late_in_a_broadcast_are_ignored(tmp_path):
+    path = write_video(tmp_path / "a.ts", 250)
+    for channel in range(8):
+        muxer = {"mpegts_start_pid": str(0x200 + channel)}
+        other = write_video(tmp_path / "other.ts", 3, muxer=muxer)
+        path.write_bytes(path.read_bytes() + other.read_bytes())
+    assert numbers_of(sample_frames(path, 2)) == [62, 187]

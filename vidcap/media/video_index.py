@@ -8,6 +8,7 @@ A packet's *number* is its place in the file; a frame's *rank* is its place on s
 
 from array import array
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
@@ -63,7 +64,8 @@ class Index:
 
 def read_packets(container: InputContainer, *streams: VideoStream) -> Iterator[av.Packet]:
     """The packets with content. An empty one would flush the decoder."""
-    return (packet for packet in container.demux(*streams) if packet.size)
+    with suppress(IndexError):  # PyAV's, at the end of a file in which new streams turned up
+        yield from (packet for packet in container.demux(*streams) if packet.size)
 
 
 def build_index(path: Path, stream: VideoStream) -> Index:
