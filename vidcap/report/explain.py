@@ -44,11 +44,12 @@ class _Sheet:
         self.text(0, 0.28 * len(titles) + 0.06 - heading, "\n".join(notes), _MUTED, va="top")
 
     def text(self, x: float, y: float, text: str, colour: str = _INK, **style: Any) -> None:
-        style = {"size": 10, "va": "center"} | style
-        self.axes.text(x, y, printable(text), color=colour, parse_math=False, **style)
+        label = self.axes.text(x, y, printable(text), color=colour, size=10, va="center")
+        label.set(parse_math=False, usetex=False, **style)
 
     def box(self, x: float, y: float, width: float, height: float, **style: Any) -> None:
-        self.axes.add_patch(Rectangle((x, y), width, height, **{"linewidth": 0} | style))
+        style.setdefault("linewidth", 0)
+        self.axes.add_patch(Rectangle((x, y), width, height, **style))
 
     def save(self, path: Path) -> None:
         kind = path.suffix.lower().removeprefix(".")
