@@ -4,7 +4,7 @@
 """
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,10 +31,10 @@ class Story:
     frames: Sequence[int]
 
 
-def generate(folder: Path) -> None:
+def generate(folder: Path, clips: Mapping[str, int] = _CLIPS) -> None:
     """Write clips/, timings.json and, last, captions.json."""
     random = np.random.default_rng(0)
-    splits = [split for split, count in _CLIPS.items() for _ in range(count)]
+    splits = [split for split, count in clips.items() for _ in range(count)]
     write_stories(folder, (_story(split, random) for split in splits), puppet.FPS, random)
 
 
