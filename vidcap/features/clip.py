@@ -30,6 +30,7 @@ class ClipEncoder(FrameEncoder):
         # Unlike create_model, this fails where there are no weights instead of making random ones.
         model, self.transform = open_clip.create_model_from_pretrained(self.architecture, **options)
         self.model = model.eval().requires_grad_(False).to(device)
+        self.freeze(model.visual)
         quick_gelu = any(type(layer).__name__ == "QuickGELU" for layer in model.visual.modules())
         self.preprocessing = {
             **open_clip.get_model_preprocess_cfg(model),

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
 from vidcap.devices import has_fast_bfloat16
 from vidcap.errors import ModelError, UsageError
@@ -38,6 +38,15 @@ class FrameEncoder(ABC):
         if self.device.type == "cuda":
             return ("float16", "float32")
         return ("bfloat16", "float32") if has_fast_bfloat16(self.device) else ("float32",)
+
+    def freeze(self, model: nn.Module) -> Any:
+        """The model on the device, its matrices rounded once and not by autocast at every call."""
+        model.eval().requires_grad_(False).to(self.device)
+        if half := HALF_TYPES.get(self.precision):
+            for layer in model.modules():
+                if isinstance(layer, nn.Linear | nn.Conv2d):
+                    layer.to(half)
+        return model
 
     @abstractmethod
     def prepare(self, image: NDArray[np.uint8]) -> Tensor:

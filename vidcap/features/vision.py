@@ -34,7 +34,9 @@ class TransformersEncoder(FrameEncoder):
         random = [key for key in report["missing_keys"] if not key.startswith("pooler.")]
         if random:
             raise ModelError(f"{name}: the checkpoint lacks weights, such as {min(random)}.")
-        self.model = getattr(model, "vision_model", model).eval().requires_grad_(False).to(device)
+        if self.precision == "bfloat16":  # a CPU's fused attention gains nothing from it
+            model.set_attn_implementation("eager")
+        self.model = self.freeze(getattr(model, "vision_model", model))
         self.revision = snapshot.revision
         self.preprocessing = json.loads(self.processor.to_json_string())
         self._has_class_token = any(
