@@ -171,6 +171,7 @@ def test_jsonl_skips_the_finished_and_retries_the_failed(sources, tmp_path):
     assert len(lines_of(output)) == 2
     assert run(None, output, sources) == ["a", "c"]
     assert run(None, output, sources) == []
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out.jsonl"]
     assert sorted(read_predictions(output)) == sorted((c, f"this is {c}") for c, _ in sources)
 
 

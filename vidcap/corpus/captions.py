@@ -23,6 +23,7 @@ _JSON, _SPREADSHEETS = (".json", ".jsonl", ".ndjson"), (".csv", ".tsv")
 _METADATA = ("metadata.csv", "metadata.jsonl")  # Hugging Face's names
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\["\]])')
 _SUBTITLES = re.compile(r"\s*(WEBVTT|\d+\n[\d:,.]+ --> )")
+_NUMBERS = re.compile(r"(?:\d[\d.,: ]*)?")
 _WORKBOOK = "is a workbook. Save the sheet as CSV (UTF-8) and give that file"
 _DETECT = CaptionFormat()
 
@@ -50,6 +51,11 @@ def read_rows(path: Path, form: CaptionFormat = _DETECT) -> list[Row]:
         raise InputError(path, f"{error}.") from None
     if not rows:
         raise InputError(path, "holds no captions.")
+    if any(row.text for row in rows) and all(_NUMBERS.fullmatch(row.text) for row in rows):
+        raise InputError(
+            path,
+            "has numbers where captions should be. Name their column `caption`, or set `columns` in data.toml.",
+        )
     return rows
 
 

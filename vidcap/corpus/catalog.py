@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -56,12 +56,27 @@ class Catalog:
         self._id_map = _IdMap(config.id_map, config.id_base) if config.id_map else None
 
     def find(self, clip_id: str, below: str = "") -> list[Item]:
-        """What the id may mean: one clip, none or several. `below` is a subfolder to try first."""
-        for name in (below + clip_id, clip_id):
-            if found := self._named(name):
-                return found
+        """What the id may mean: one clip, none or several. `below` is a subfolder and a slash."""
+        if found := self._named(below + clip_id):
+            return found
         others = self._id_map.other_names(clip_id) if self._id_map else ()
-        return next(filter(None, map(self._named, others)), [])
+        return next(filter(None, (self._named(below + name) for name in others)), [])
+
+    def find_all(self, ids: Iterable[str], below: str) -> dict[str, list[Item]]:
+        """As `find`, but `cats/1` and `dogs/1` do not both get the one file 1.mp4."""
+        if not any(clip.startswith(below) for clip in self.items):
+            below = ""
+        found = {clip: self.find(clip, below) for clip in ids}
+        rivals = defaultdict(list)
+        for clip, items in found.items():
+            if len(items) == 1:
+                rivals[items[0]].append(clip)
+        for clips in rivals.values():
+            fullest = max(clips, key=len).casefold()
+            spellings = {*_endings(fullest), *_endings(without_extension(fullest))}
+            if not spellings.issuperset(map(str.casefold, clips)):
+                found |= {clip: [] for clip in clips if below + clip not in self._exact}
+        return found
 
     def _named(self, name: str) -> list[Item]:
         if name in self._exact:

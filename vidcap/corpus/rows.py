@@ -29,7 +29,9 @@ _CAPTION_NAME = re.compile(
 _SPLIT_NAMES = ("split", "subset", "set", "partition")
 _START_NAMES = ("start", "starttime", "startseconds", "startsec", "starts", "begin")
 _END_NAMES = ("end", "endtime", "endseconds", "endsec", "ends", "stop", "stoptime")
-_CLOCK = re.compile(r"(?:(\d+):)??(?:(\d+):)?(\d+(?:[.,]\d*)?|\.\d+) ?s?")
+_CLOCK = re.compile(r"(?:(\d+):)??(?:(\d+):)?(\d+(?:[.,]\d*)?|\.\d+|\d\.?\d*[eE][-+]?\d\d?) ?s?")
+_THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2},\d{3}")
+_NO_VALUE = frozenset(("NaN", "nan", "N/A", "n/a", "NULL", "#N/A", "#NAME?", "#REF!", "#VALUE!"))
 _GUARDED_FORMULA = re.compile(r"""'+(?:[=+\-@]|\[['"])""")
 
 
@@ -61,9 +63,11 @@ class Fields:
         if self.language is not None and record.get(self.language) != "English":
             return
         clip = "_".join([as_id(record.get(key)) for key in self.id])
-        split = as_split(record.get(self.split))
-        times = [record.get(key) for key in self.times]
-        span = as_span(times[0] if len(times) == 1 else times)
+        split = None if self.split is None else as_split(record.get(self.split))
+        span = None
+        if self.times:
+            times = [record.get(key) for key in self.times]
+            span = as_span(times[0] if len(times) == 1 else times)
         texts = [text for key in self.captions for text in as_texts(record.get(key)) if text]
         for text in texts or [""]:
             yield Row(clip, text, split, span)
@@ -142,10 +146,12 @@ def as_texts(value: Any) -> list[str]:
 
 
 def cell_value(cell: str) -> str | list[Any]:
-    """Undo what writing to a table does: the guard before a formula, and a list made text."""
+    """Undo what writing to a table does: a guard before a formula, a list or a gap made text."""
+    if cell in _NO_VALUE:
+        return ""
     if _GUARDED_FORMULA.match(cell):
         return cell[1:]
-    if cell.startswith(("['", '["')) and cell.endswith(("']", '"]')):
+    if len(cell) < 1 << 17 and cell.startswith(("['", '["')) and cell.endswith(("']", '"]')):
         try:
             return ast.literal_eval(cell)
         except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
@@ -170,9 +176,12 @@ def as_span(times: Any) -> Span | None:
 def _seconds(value: Any) -> float:
     if isinstance(value, int | float) and 0 <= value < 1e9:
         return float(value)
-    clock = _CLOCK.fullmatch(str(value).strip())
-    if not clock or len(clock[0]) > 40:
-        raise Unreadable(f"'{value}' is not a time. Write seconds, such as 75.5, or 1:15.5")
+    clock = _CLOCK.fullmatch(str(value).strip()[:41])
+    if not clock or len(clock[0]) > 40 or _THOUSANDS_OR_DECIMAL.fullmatch(clock[0]):
+        raise Unreadable(
+            f"{str(value)[:40]!r} is not a time beyond doubt. Write 75.5 or 1:15.5, or rename the "
+            "start and end columns if they are not needed"
+        )
     hours, minutes, seconds = (float(part.replace(",", ".")) for part in clock.groups("0"))
     return 3600 * hours + 60 * minutes + seconds
 

@@ -120,18 +120,17 @@ def _located_rows(
         below = f"{home.relative_to(folder).as_posix()}/" if folder in home.parents else ""
         if config.features and config.cut:  # features cannot be cut: each segment has its own
             rows = [row._replace(span=None) for row in number_segments(rows)]
-        items = {
-            (clip, file): (file and catalog.find(file, below)) or catalog.find(clip, below)
-            for clip, file in dict.fromkeys((row.id, row.file) for row in rows)
-        }
-        for (clip, _), candidates in items.items():
+        by_file = catalog.find_all({row.file for row in rows if row.file}, below)
+        names = [row.file if row.file and by_file[row.file] else row.id for row in rows]
+        items = catalog.find_all(dict.fromkeys(names), below)
+        for name, candidates in items.items():
             if not candidates:
-                found.without_file.append(clip)
+                found.without_file.append(name)
             elif len(candidates) > 1:
-                found.ambiguous[clip] = [item.id for item in candidates]
-        for row in rows:
-            if len(candidates := items[row.id, row.file]) == 1:
-                clip = candidates[0].id
+                found.ambiguous[name] = [item.id for item in candidates]
+        for name, row in zip(names, rows, strict=True):
+            if len(items[name]) == 1:
+                clip = items[name][0].id
                 located.append(row if clip == row.id else row._replace(id=clip))
     return located
 

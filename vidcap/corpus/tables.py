@@ -4,9 +4,9 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vidcap.corpus.config import CaptionFormat, Columns
 from vidcap.corpus.inputs import without_extension
@@ -44,29 +44,28 @@ def table_rows(text: str, is_spreadsheet: bool, form: CaptionFormat) -> list[Row
     sample = [line for line in text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES] if line.strip()]
     header, delimiter = _find_header(sample, given or _DELIMITERS, form.columns)
     delimiter = delimiter or given or _guess_delimiter(sample, is_spreadsheet)
-    is_spaced = any(f'{delimiter} "' in line for line in sample) and (
-        not header or all(cell.startswith(" ") for cell in header[1:] if cell)
-    )
+    is_spaced = any(re.match(_spaced_quote(delimiter), line) for line in sample)
     lines = _split_once(text, delimiter) if " " in delimiter else _split(text, delimiter, is_spaced)
     if header:
-        names = [plain_name(cell) for cell in header]
-        start = next((n for n, line in enumerate(lines) if _is_same(line.cells, names)), 0)
-        fields = choose_fields(dict(enumerate(map(str.strip, header))), form.columns)
-        lines = [line for line in lines[start + 1 :] if not _is_same(line.cells, names)]
-        width = max(place for place, name in enumerate(header, 1) if name.strip())
+        names = [cell.strip() for cell in header]
+        fields = choose_fields(dict(enumerate(names)), form.columns)
+        width = len(_trimmed(names))
+        # Tables that were pasted together repeat their header.
+        is_header = [_is_same(line.cells, names) for line in lines]
+        start = is_header.index(True) if True in is_header else 0
+        lines = [line for n, line in enumerate(lines) if n > start and not is_header[n]]
     else:
         lines = _without_title(lines, delimiter)
-        width = max((len(_trimmed(line.cells)) for line in lines), default=0)
+        width = max(len(_trimmed(line.cells)) for line in lines)
         fields = _unnamed_fields(lines, width, delimiter, form.columns)
 
     rows: list[Row] = []
     for number, cells in lines:
         try:
             cells = _fitted(cells, width, fields, delimiter)
-            record: dict[int, object] = dict(enumerate(map(str.strip, cells)))
-            record |= {
-                n: cell_value(c.strip()) for n, c in enumerate(cells) if n in fields.captions
-            }
+            record: dict[Hashable, Any] = dict(enumerate(map(str.strip, cells)))
+            for key in fields.captions:
+                record[key] = cell_value(record.get(key, ""))
             rows += fields.rows(record)
         except Unreadable as error:
             raise Unreadable(f"line {number}: {error}") from None
@@ -74,38 +73,31 @@ def table_rows(text: str, is_spreadsheet: bool, form: CaptionFormat) -> list[Row
 
 
 def _find_header(sample: list[str], delimiters: str, columns: Columns) -> tuple[list[str], str]:
-    """The line near the top that has the most column names, and the delimiter that shows them."""
+    """The line near the top that names the columns, and the delimiter that shows them."""
     wanted = columns.caption if isinstance(columns.caption, list) else [columns.caption]
     given = {plain_name(name) for name in (columns.id, *wanted) if isinstance(name, str)}
-    best: tuple[int, list[str], str] = (0, [], "")
+    doubtful: tuple[list[str], str] = ([], "")
     for place, line in enumerate(sample):
         for delimiter in delimiters:
-            cells = next(csv.reader([line[:10_000]], delimiter=delimiter))
+            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
             names = {n: cell for n, cell in enumerate(cells) if cell.strip()}
-            known = (id_key(names) is not None) + bool(caption_keys(names))
-            known += 2 * len(given.intersection(map(plain_name, cells)))
+            if len(names) < 2 or any(map(_is_file_name, cells)):
+                continue
+            has_id, has_caption = id_key(names) is not None, bool(caption_keys(names))
+            if (has_id and has_caption) or given.intersection(map(plain_name, cells)):
+                return cells, delimiter
             # One known name is weak evidence: a clip may be called "video", or captioned "text".
             is_first = not any(_is_full(above, delimiter) for above in sample[:place])
-            is_header = known > 1 or (is_first and not any(map(_is_file_name, cells)))
-            if len(names) > 1 and known > best[0] and is_header and _are_names(cells):
-                best = (known, cells, delimiter)
-        if best[0] > 1:
-            break
-    return best[1:]
+            if (has_id or has_caption) and is_first and not doubtful[0] and _are_names(cells):
+                doubtful = cells, delimiter
+    return doubtful
 
 
 def _are_names(cells: list[str]) -> bool:
-    """False for `caption1,a dog runs` and the like, where a clip's id looks like a column's name."""
-    names = dict(enumerate(cells))
-    return (
-        id_key(names) is not None
-        and bool(caption_keys(names))
-        or all(
-            len(cell.split()) < 3 or cell.istitle() or cell.rstrip().endswith(("?", ")"))
-            for cell in cells
-        )
-        or len(cells) > 2
-    )
+    """False for `ref1,a dog runs`, where a clip's id only looks like a column's name."""
+    is_numbered = any(cell.strip()[-1:].isdigit() for cell in cells[:1])
+    is_sentence = any(re.match(r"(?i)\s*(an?|the|this) \S+ \S", cell) for cell in cells)
+    return not is_numbered and not is_sentence
 
 
 def _is_full(line: str, delimiter: str) -> bool:
@@ -117,9 +109,8 @@ def _is_file_name(cell: str) -> bool:
 
 
 def _is_same(cells: list[str], names: list[str]) -> bool:
-    return all(plain_name(cell) == name for cell, name in zip(cells, names, strict=False)) and (
-        len(cells) > 1
-    )
+    pairs = zip(cells, names, strict=False)
+    return len(cells) > 1 and all(cell.strip(' "') == name for cell, name in pairs)
 
 
 def _guess_delimiter(sample: list[str], is_spreadsheet: bool) -> str:
@@ -136,6 +127,12 @@ def _guess_delimiter(sample: list[str], is_spreadsheet: bool) -> str:
     if votes[" "] and all(": " in line for line in sample):
         return ": "
     return max(votes, key=votes.__getitem__, default=",")
+
+
+def _spaced_quote(delimiter: str) -> str:
+    """A row like `a.mp4, "one, two"`, as opposed to `a.mp4,he says, "hello"`."""
+    mark = re.escape(delimiter)
+    return rf'(?:"[^"]*"|[^{mark}"]*)(?:{mark} [^{mark}"]*)*{mark} +"'
 
 
 def _split_once(text: str, delimiter: str) -> list[_Line]:

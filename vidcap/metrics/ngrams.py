@@ -1,7 +1,7 @@
 """N-grams as integer arrays, so that BLEU and CIDEr need no Python loop over words."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -75,11 +75,11 @@ class NgramIndex:
         return np.bincount(keys[np.diff(keys, prepend=-1) != 0] & _LOW)
 
     def _number_words(self, words: list[str]) -> np.ndarray:
-        known = self._words
-        new = dict.fromkeys(word for word in words if word not in known)
-        unknown = {word: len(known) + n for n, word in enumerate(new)}
-        numbers = [known[word] if word in known else unknown[word] for word in words]
-        return np.array(numbers, dtype=np.int64)
+        numbers = np.fromiter(map(self._words.get, words, repeat(-1)), np.int64, len(words))
+        unknown: dict[str, int] = {}
+        for place in np.flatnonzero(numbers < 0).tolist():
+            numbers[place] = len(self._words) + unknown.setdefault(words[place], len(unknown))
+        return numbers
 
     def _number_grams(self, order: int, keys: np.ndarray) -> np.ndarray:
         distinct, inverse = np.unique(keys, return_inverse=True)

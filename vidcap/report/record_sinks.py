@@ -6,7 +6,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
@@ -41,6 +41,9 @@ def holding(path: Path, wait_seconds: float = 0) -> Iterator[None]:
     try:
         yield
     finally:
+        # Removed while it is held, which filelock notices, to leave nothing in the user's folder.
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
         lock.release()
 
 
