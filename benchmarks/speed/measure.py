@@ -1,12 +1,21 @@
 """Timing vidcap beside a peer, in the same run and with the same threads."""
 
-import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+
+# On Linux a process inherits its parent's peak memory, so a small one stands in between.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+with open(sys.argv[1], "w") as figures:
+    print(time.perf_counter() - started, usage.ru_maxrss, file=figures)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 
 @dataclass(frozen=True)
@@ -33,16 +42,10 @@ def best_seconds(work: Callable[[], object], repeats: int = 3) -> float:
 
 def run_process(command: Sequence[object]) -> tuple[float, float, str]:
     """The seconds, peak megabytes and standard output of a whole process."""
-    with tempfile.TemporaryFile("w+", encoding="utf-8") as output:
-        started = time.perf_counter()
-        process = subprocess.Popen([str(word) for word in command], stdout=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        if status:
-            raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)
-        output.seek(0)
-        return (
-            seconds,
-            usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10),
-            output.read(),
-        )
+    with tempfile.NamedTemporaryFile("r") as figures:
+        launcher = [sys.executable, "-S", "-c", _LAUNCHER, figures.name, *map(str, command)]
+        done = subprocess.run(launcher, stdout=subprocess.PIPE, encoding="utf-8")
+        if done.returncode:
+            raise subprocess.CalledProcessError(done.returncode, list(map(str, command)))
+        seconds, peak = map(float, figures.read().split())
+    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), done.stdout
