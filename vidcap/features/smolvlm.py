@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image
 from tokenizers import Tokenizer
-from torch import Tensor
+from torch import Tensor, nn
 
 from vidcap.errors import ModelError
 from vidcap.features.encoder import FrameEncoder, as_grid
@@ -69,15 +69,24 @@ class SmolVlmEncoder(FrameEncoder):
     """The vision tower and connector. At the checkpoint's own grid, no token is pooled."""
 
     gpu_batch_size = 16
+    square_pixels = False  # every frame is squashed to a square anyway
 
-    def __init__(self, name: str, device: torch.device, revision: str | None = None) -> None:
-        super().__init__(name, device)
+    def __init__(
+        self,
+        name: str,
+        device: torch.device,
+        revision: str | None = None,
+        precision: str | None = None,
+    ) -> None:
+        super().__init__(name, device, precision)
         self.checkpoint = load_checkpoint(name, revision)
         self.revision = self.checkpoint.revision
         model, settings = self.checkpoint.model.model, self.checkpoint.image_settings
         self.tower, self.connector = model.vision_model.to(device), model.connector.to(device)
         if self.precision == "int8":
             quantize_linear_layers(self.tower)
+        elif self.precision == "bfloat16":
+            _prepare_for_bfloat16(self.tower)
         self.preprocessing = {
             "size": self.tower.config.image_size,
             "resample": settings["resample"],
@@ -85,9 +94,9 @@ class SmolVlmEncoder(FrameEncoder):
             "std": settings["image_std"],
         }
 
-    @property
-    def precision(self) -> str:
-        return "int8" if int8_is_fast(self.device) else super().precision
+    def precisions(self) -> tuple[str, ...]:
+        *halves, full = super().precisions()
+        return (*halves, "int8", full) if int8_is_fast(self.device) else (*halves, full)
 
     def prepare(self, image: NDArray[np.uint8]) -> Tensor:
         size, resample = self.preprocessing["size"], self.preprocessing["resample"]
@@ -98,3 +107,22 @@ class SmolVlmEncoder(FrameEncoder):
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         tokens = self.connector(self.tower(pixels).last_hidden_state)
         return tokens.mean(1), as_grid(tokens)
+
+
+def _prepare_for_bfloat16(tower: Any) -> None:
+    from transformers import AttentionInterface
+
+    AttentionInterface.register("vidcap_by_head", _attention_by_head)
+    tower.config._attn_implementation = "vidcap_by_head"
+    for layer in tower.modules():
+        if isinstance(layer, nn.Linear):  # autocast would convert frozen weights for every frame
+            layer.bfloat16()
+
+
+def _attention_by_head(
+    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, _mask: None, **options: Any
+) -> tuple[Tensor, None]:
+    """Twice as fast on an AMD CPU as the fused kernel, which does not multiply in bfloat16."""
+    heads = (part.flatten(0, 1).contiguous() for part in (query * options["scaling"], key, value))
+    mixed = torch.stack([(q @ k.T).softmax(-1) @ v for q, k, v in zip(*heads, strict=True)])
+    return mixed.view(query.shape).transpose(1, 2), None

@@ -37,9 +37,9 @@ class PretrainedCaptioner:
         self._question = prompt or "Describe this video in one short sentence."
         end = [self._chat.end]
         self._rules = (
-            Rules(end, self._chat.special, 100, reward=2)
+            Rules(end, 100, banned=self._chat.special, reward=2)
             if detail
-            else Rules(end + self._chat.encode("."), self._chat.special, 30, beams=3, reward=0.5)
+            else Rules(end + self._chat.encode("."), 30, 5, self._chat.special, beams=3)
         )
 
     def read(self, path: Path, span: tuple[float, float] | None = None) -> Frames:

@@ -7,6 +7,7 @@ Shapes: B clips, K branches of each, L new tokens, S tokens in all, D width, V v
 """
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -42,6 +43,13 @@ class LanguageModel(nn.Module):
         config._attn_implementation = "vidcap_grouped"
         self.heads_per_key: int = config.num_attention_heads // config.num_key_value_heads
 
+    def multiply_in(self, dtype: torch.dtype) -> None:
+        """Hold the frozen matrices in `dtype`. Norms, sums and any adapters stay in float32."""
+        if self.head.weight.dtype != dtype:
+            for layer in self.modules():
+                if isinstance(layer, nn.Linear) and not layer.weight.requires_grad:
+                    layer.weight = nn.Parameter(layer.weight.to(dtype), requires_grad=False)
+
     def embed(self, tokens: Tensor, visual: Tensor) -> Tensor:
         """The tokens' embeddings, with those of `visual` in the place of the image tokens."""
         embedded = self.body.embed_tokens(tokens)
@@ -50,16 +58,24 @@ class LanguageModel(nn.Module):
     def forward(self, embedded: Tensor, visible: Tensor, cache: Any = None) -> Tensor:
         """(B, L, D) states of new tokens, each of which sees itself and its ancestors (B, L, S)."""
         bias = torch.where(visible, 0.0, -torch.inf).repeat(1, self.heads_per_key, 1)
-        return self.body(
-            inputs_embeds=embedded,
-            attention_mask=bias[:, None],
-            position_ids=visible.sum(-1) - 1,
-            cache=cache,
-            use_cache=cache is not None,
-        ).last_hidden_state
+        with self._autocast():
+            return self.body(
+                inputs_embeds=embedded,
+                attention_mask=bias[:, None],
+                position_ids=visible.sum(-1) - 1,
+                cache=cache,
+                use_cache=cache is not None,
+            ).last_hidden_state
 
     def log_probabilities(self, states: Tensor) -> Tensor:
-        return self.head(states).float().log_softmax(-1)
+        with self._autocast():
+            return self.head(states).log_softmax(-1, dtype=torch.float32)
+
+    def _autocast(self) -> AbstractContextManager[Any]:
+        weight = self.head.weight
+        if weight.dtype == torch.float32:
+            return nullcontext()
+        return torch.autocast(weight.device.type, weight.dtype)
 
 
 class Continuation:

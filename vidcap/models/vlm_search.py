@@ -1,5 +1,6 @@
 """Beam search that weighs ending the answer after every token, so that none is cut off."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,9 +17,12 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True)
 class Rules:
-    endings: list[int]
-    banned: list[int]
+    endings: Sequence[int]
     longest: int
+    shortest: int = 1
+    banned: Sequence[int] = ()
+    openings: Sequence[int] = ()  # if any, the first token is one of these
+    dangling: Sequence[int] = ()  # no answer ends on one of these
     beams: int = 1
     reward: float = 0.0  # for each token, against the bias of probabilities to short answers
     unrepeated: int = 3  # no run of this many tokens comes twice
@@ -29,15 +33,25 @@ def search(answers: Continuation, rules: Rules) -> list[list[Answer]]:
     """For each clip, every answer that was met on the way, the best first."""
     step = answers.next_tokens()
     clips = list(range(len(step)))
-    endings = torch.tensor(rules.endings, device=step.device)
-    closed = torch.tensor(rules.endings + rules.banned, device=step.device)
+    endings, closed, openings, dangling = (
+        torch.tensor(tokens, dtype=torch.long, device=step.device)
+        for tokens in (
+            rules.endings,
+            [*rules.endings, *rules.banned],
+            rules.openings,
+            rules.dangling,
+        )
+    )
+    if rules.openings:
+        step = torch.full_like(step, -torch.inf).index_copy(-1, openings, step[..., openings])
     history = endings.new_zeros(len(clips), 1, 0)  # (B, K, length)
     scores = step.new_zeros(len(clips), 1)
     best = step.new_full((len(clips),), -torch.inf)
     found: list[list[Answer]] = [[] for _ in clips]
     for length in range(rules.longest + 1):
-        if length:
+        if length >= rules.shortest:
             ended = scores + step[..., endings].logsumexp(-1)
+            ended.masked_fill_(torch.isin(history[..., -1], dangling), -torch.inf)
             best = torch.maximum(best, ended.amax(1) + rules.reward * length)
             for clip, tokens, values in zip(clips, history.tolist(), ended.tolist(), strict=True):
                 found[clip] += map(Answer, tokens, values)

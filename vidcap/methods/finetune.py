@@ -1,0 +1,125 @@
+"""Low-rank adapters on SmolVLM's language model, over its vision tower's cached tokens."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from peft import LoraConfig, inject_adapter_in_model
+from pydantic import Field
+from torch import Tensor
+
+from vidcap.corpus.dataset import Clip, Dataset
+from vidcap.errors import UsageError
+from vidcap.features.encoders import full_name
+from vidcap.features.settings import FeatureSettings
+from vidcap.features.smolvlm import load_checkpoint
+from vidcap.methods.base import Decoded, Inputs, Request
+from vidcap.methods.captions import CaptionSampler, tokenised
+from vidcap.methods.features import FeatureMethod, Recipe
+from vidcap.methods.settings import Settings
+from vidcap.models.vlm import Continuation, LanguageModel
+from vidcap.models.vlm_packing import PackedCaptions, pack
+from vidcap.models.vlm_prompt import Chat
+from vidcap.models.vlm_search import Rules, search
+from vidcap.terminal import counted, log
+
+_ADAPTED = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
+
+
+class FinetuneSettings(Settings):
+    paper: ClassVar[dict[str, Any]] = {"frames": 4, "batch_size": 8}
+    usual_epochs = 2
+    least_steps = 60
+
+    model: str = "smolvlm"  # or a sibling's hub id, or a folder
+    prompt: str = "What is happening?"
+    frames: int = Field(1, ge=1, le=64)
+    rank: int = Field(16, ge=1)
+    captions_per_clip: int = Field(12, ge=1)
+    agreement: float = Field(1.5, ge=0, le=16)
+    max_tokens: int = Field(64, ge=2)
+    batch_size: int = Field(4, ge=1)
+    learning_rate: float = Field(5e-4, gt=0)
+
+
+class Finetune(FeatureMethod[FinetuneSettings]):
+    settings_type = FinetuneSettings
+    decode_batch_size = 16
+    model: PackedCaptions
+    _sampler: CaptionSampler
+
+    def __init__(self, settings: FinetuneSettings, recipe: dict[str, Any]) -> None:
+        features = Recipe.from_json(recipe).settings
+        assert features is not None  # open_inputs refuses another tool's
+        checkpoint = load_checkpoint(features.encoder, features.revision)
+        language = LanguageModel(checkpoint.model)
+        adapters = LoraConfig(
+            r=settings.rank, lora_alpha=2 * settings.rank, target_modules=_ADAPTED
+        )
+        inject_adapter_in_model(adapters, language.body)
+        self.settings = settings
+        self.model = PackedCaptions(language)
+        self._chat = Chat(checkpoint.tokenizer, language.image_token, checkpoint.grid**2)
+        self._prompt = self._chat.prompt(settings.frames, settings.prompt)
+
+    @classmethod
+    def feature_settings(cls, settings: FinetuneSettings, dataset: Dataset) -> FeatureSettings:
+        name = full_name(settings.model)
+        return FeatureSettings(name, settings.frames, load_checkpoint(name).grid)
+
+    @classmethod
+    def open_inputs(cls, settings: FinetuneSettings, request: Request) -> Inputs:
+        if request.dataset.kind != "videos":
+            raise UsageError(
+                f"Fine-tuning needs videos, and '{request.dataset.name}' has "
+                f"{request.dataset.kind}. Give it `videos`, or use --method baseline."
+            )
+        return super().open_inputs(settings, request)
+
+    @classmethod
+    def create(cls, settings: FinetuneSettings, inputs: Inputs) -> Self:
+        clips = inputs.split("train")
+        method = cls(settings, inputs.recipe)
+        method._sampler = CaptionSampler(tokenised(clips), settings.agreement)
+        lengths = (len(method._answer(caption)) for clip in clips for caption in clip.captions)
+        if long := sum(length > settings.max_tokens for length in lengths):
+            log.info(
+                "%s will be cut at max_tokens=%d.", counted(long, "caption"), settings.max_tokens
+            )
+        return method
+
+    def save(self, folder: Path) -> None:
+        """The run's record names the base model and its revision, and that is all it needs."""
+
+    @classmethod
+    def restore(cls, settings: FinetuneSettings, recipe: dict[str, Any], folder: Path) -> Self:
+        return cls(settings, recipe)
+
+    def batch(
+        self, clips: Sequence[Clip], inputs: Inputs, random: Sequence[np.random.Generator]
+    ) -> dict[str, Tensor]:
+        count, most = self.settings.captions_per_clip, self.settings.max_tokens
+        captions = [
+            [self._answer(clip.captions[i])[:most] for i in self._sampler.draw(clip.id, count, own)]
+            for clip, own in zip(clips, random, strict=True)
+        ]
+        visual = _visual([inputs.read(clip) for clip in clips])
+        return {"visual": visual, **pack(self._prompt, captions)}
+
+    def decode(self, inputs: Sequence[NDArray[np.float16]], beam: int) -> list[Decoded]:
+        language, chat = self.model.language, self._chat
+        tokens = torch.tensor([self._prompt] * len(inputs), device=self.device)
+        prompts = language.embed(tokens, _visual(inputs)).unbind()
+        rules = Rules([chat.end], self.settings.max_tokens, banned=chat.special, beams=beam)
+        found = search(Continuation(language, prompts), rules)
+        return [Decoded(chat.decode(answers[0].tokens).strip()) for answers in found]
+
+    def _answer(self, caption: str) -> list[int]:
+        return [*self._chat.encode(" " + " ".join(caption.split())), self._chat.end]
+
+
+def _visual(clips: Sequence[NDArray[np.float16]]) -> Tensor:
+    return torch.from_numpy(np.stack(clips)[:, :, 1:])  # token 0 is the others' mean
