@@ -1,9 +1,13 @@
 """`evaluate --report`: an assessment, as the page wants it."""
 
+from collections.abc import Callable
 from pathlib import Path
 
+from vidcap.corpus.dataset import Clip, Dataset
 from vidcap.inference.evaluate import Assessment
 from vidcap.report.html import ReportClip, System, write_report
+
+_PLOT_DPI = 60
 
 
 def write_page(path: Path, assessment: Assessment, device: str) -> None:
@@ -30,9 +34,7 @@ def write_page(path: Path, assessment: Assessment, device: str) -> None:
 
     plot = None
     if dataset and kind == "motions" and (run := sides[0].systems[0].path).is_dir():
-        from vidcap.inference.align import picture_of
-
-        plot = picture_of(run, dataset, device)
+        plot = _alignment_plotter(run, dataset, device)
     write_report(
         path,
         title=" against ".join(side.name for side in sides),
@@ -41,3 +43,17 @@ def write_page(path: Path, assessment: Assessment, device: str) -> None:
         clips=clips,
         picture=(lambda clip: plot(assessment.clips[clip.id])) if plot else None,
     )
+
+
+def _alignment_plotter(run: Path, dataset: Dataset, device: str) -> Callable[[Clip], bytes]:
+    from vidcap.inference.align import Aligner
+    from vidcap.report.motion import chart
+
+    config = dataset.config
+    aligner = Aligner(run, fps=config.fps, joint_map=config.joint_map, device=device)
+
+    def plot(clip: Clip) -> bytes:
+        aligned = aligner.align_clip(clip)
+        return chart(aligned.result, aligned.joints, aligned.attention, _PLOT_DPI)
+
+    return plot

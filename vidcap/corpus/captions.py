@@ -54,7 +54,8 @@ def read_rows(path: Path, form: CaptionFormat = _DETECT) -> list[Row]:
     if any(row.text for row in rows) and all(_NUMBERS.fullmatch(row.text) for row in rows):
         raise InputError(
             path,
-            "has numbers where captions should be. Name their column `caption`, or set `columns` in data.toml.",
+            "has numbers where captions should be. Name their column `caption`, or set "
+            "`columns` in data.toml.",
         )
     return rows
 

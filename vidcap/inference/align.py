@@ -1,12 +1,13 @@
 """Motion files in, captions with timed words out."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
+from vidcap.corpus.dataset import Clip
 from vidcap.corpus.inputs import MOTION_EXTENSIONS, Source, find_inputs
 from vidcap.devices import resolve_device
 from vidcap.errors import InputError, UsageError
@@ -14,6 +15,7 @@ from vidcap.media.motion import JointMap, Motion, read_joint_map, read_motions
 from vidcap.media.motion.recording import FPS_RANGE
 from vidcap.media.motion.skeleton import FPS
 from vidcap.methods.sync import Sync
+from vidcap.methods.sync_inputs import cut_motion
 from vidcap.methods.sync_narrator import Phrase
 from vidcap.methods.table import reads_motion
 from vidcap.metrics.timing import WINDOW_FRAMES
@@ -53,7 +55,7 @@ class Aligner:
             raise UsageError(f"--fps must be {FPS_RANGE[0]:g} to {FPS_RANGE[1]:g}, not {fps:g}.")
         self._fps = fps
         self._joint_map = read_joint_map(Path(joint_map)) if joint_map else JointMap()
-        self.name = model_name(model)
+        self.name = STARTER_NAME if model is None else str(model)
         is_starter = self.name == STARTER_NAME and not Path(self.name).exists()
         folder = STARTER if model is None or is_starter else Path(model)
         if not reads_motion(Record.read(folder).method):
@@ -85,6 +87,14 @@ class Aligner:
                 name = f"{source.id}#{number}" if len(motions) > 1 else source.id
                 yield self.align_motion(Source(name, source.path), motion)
 
+    def align_clip(self, clip: Clip) -> Aligned:
+        """A clip of a data set, which may be one stretch of its file."""
+        motion = read_motions(clip.path, fps=self._fps, joint_map=self._joint_map)[0]
+        joints = cut_motion(clip, motion)
+        frame_count = round(len(joints) * motion.fps / FPS) if clip.span else motion.frame_count
+        stretch = replace(motion, joints=joints, frame_count=frame_count)
+        return self.align_motion(Source(clip.id, clip.path), stretch)
+
     def align_motion(self, source: Source, motion: Motion) -> Aligned:
         (story,) = self._method.narrate([motion.joints])
         is_familiar = self._method.is_familiar(motion.joints)
@@ -113,10 +123,6 @@ class Aligner:
             log.info("%s: states no frame rate; assuming %g fps. --fps sets it.", path, motion.fps)
         elif self._fps not in (None, motion.fps):
             log.warning("%s: states %g fps itself, so --fps is not used.", path, motion.fps)
-
-
-def model_name(model: AnyPath | None) -> str:
-    return STARTER_NAME if model is None else str(model)
 
 
 def align(

@@ -39,11 +39,12 @@ def open_motions(request: Request, max_seconds: float) -> Inputs:
         for clip in request.clips:
             is_trained_on = request.recipe is None and clip.split == "train"
             try:
-                joints[clip.id] = _cut(
+                joints[clip.id] = cut_motion(
                     clip, read(clip.path), max_seconds if is_trained_on else None
                 )
             except InputError as error:
-                failures.append(Failure(clip.id, str(clip.path), error.cause))
+                log.error("%s", error)
+                failures.append(Failure(clip.id, str(clip.path), str(error)))
             advance(1)
     if assumed:
         log.info(
@@ -55,7 +56,7 @@ def open_motions(request: Request, max_seconds: float) -> Inputs:
     return Inputs(clips, lambda clip: joints[clip.id], recipe, tuple(failures))
 
 
-def _cut(clip: Clip, motion: Motion, max_seconds: float | None) -> np.ndarray:
+def cut_motion(clip: Clip, motion: Motion, max_seconds: float | None = None) -> np.ndarray:
     joints = motion.joints
     if clip.span:
         joints = joints[round(clip.span[0] * FPS) : round(clip.span[1] * FPS)]
