@@ -47,6 +47,8 @@ def main(folder: Path, work: Path) -> None:
         planned = np.array([start for start, _ in plan_parts(film)])
         for before, cut, after in zip(edges, edges[1:], edges[2:], strict=False):
             found.append(np.abs(planned - cut).min() <= TOLERANCE_SECONDS)
+            if not found[-1]:
+                print(f"  a missed cut; the nearest is {np.abs(planned - cut).min():.2f} s away")
             times = representative_frames(film, span=(before, after)).times
             kept.append(min(times) < cut - 1e-6 <= max(times))
         for cut in planned:

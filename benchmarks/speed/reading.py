@@ -6,8 +6,6 @@ runs from opening the file to holding the RGB frames, so imports are left out.
 
 import sys
 import time
-from fractions import Fraction
-from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -15,17 +13,16 @@ import numpy as np
 from benchmarks.speed.measure import Row, run_process
 
 FRAMES = 20
-FPS = 30
 SHORT_SECONDS = 30
 LONG_COPIES = 21  # with 20, every frame asked for would be the same one of its copy
 REPEATS = 3
 
 
 def run(data: Path, work: Path) -> list[Row]:
-    short, long = work / "720p-30s.mp4", work / "720p-10min.mp4"
-    if not long.exists():
-        _encode(sorted((data / "msvd-clips").glob("*.avi")), short)
-        _repeat(short, long, times=LONG_COPIES)
+    from benchmarks import footage  # imports PyAV, which decord's process must not
+
+    short = footage.encode(data / "msvd-clips", (1280, 720), SHORT_SECONDS, work)
+    long = footage.repeat(short, LONG_COPIES)
     return [_compare("30 s", short, work), _compare("10.5 min", long, work)]
 
 
@@ -50,36 +47,6 @@ def _compare(length: str, video: Path, work: Path) -> Row:
         megabytes=megabytes["vidcap"],
         peer_megabytes=megabytes["decord"],
     )
-
-
-def _encode(clips: list[Path], path: Path) -> None:
-    """Real footage, with x264's usual structure: B-frames, and keyframes up to 250 apart."""
-    import av
-
-    frames = chain.from_iterable(av.open(str(clip)).decode(video=0) for clip in clips)
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("h264", FPS, {"preset": "veryfast"}, width=1280, height=720)
-        for number, frame in enumerate(islice(frames, SHORT_SECONDS * FPS)):
-            frame.pts, frame.time_base, frame.pict_type = number, Fraction(1, FPS), 0
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-
-
-def _repeat(short: Path, long: Path, times: int) -> None:
-    """Copy the packets over and over. Each copy starts with a keyframe."""
-    import av
-
-    with av.open(str(long), "w") as container:
-        for copy in range(times):
-            with av.open(str(short)) as source:
-                if not copy:
-                    stream = container.add_stream_from_template(source.streams.video[0])
-                for packet in source.demux():
-                    if packet.size:
-                        shift = round(copy * SHORT_SECONDS / packet.time_base)
-                        packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
-                        packet.stream = stream
-                        container.mux(packet)
 
 
 def _time_reader(name: str, video: str, saved: str) -> None:
