@@ -34,7 +34,7 @@ def build_pos_pool(
     where, corpus = resolve_device(device), open_dataset(dataset, data)
     load_tagger(spacy_model)  # a missing tagger is reported before any extraction
     inputs = MopVcMethod.open_inputs(
-        MopVcSettings(), Request(corpus, corpus.split("train"), where, cache)
+        MopVcSettings.from_values({}), Request(corpus, corpus.split("train"), where, cache)
     )
     built = open_pool(inputs, spacy_model)
 

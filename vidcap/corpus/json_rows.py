@@ -22,8 +22,10 @@ from vidcap.corpus.splits import split_named
 
 MAX_NESTING = 32
 
-_WRAPPERS = ("database", "annotations", "data", "results", "predictions", "captions", "videos")
-_WRAPPERS += ("clips", "items", "records", "sentences")
+_WRAPPERS = (
+    *("database", "annotations", "data", "results", "predictions", "captions", "videos"),
+    *("clips", "items", "records", "sentences"),
+)
 
 
 class _Object(dict[str, Any]):

@@ -25,7 +25,7 @@ def read_external(clip: Clip) -> np.ndarray:
 
 
 def _checked(clip: Clip, stored: Any) -> np.ndarray:
-    shape = getattr(stored, "shape", None) or ()
+    shape: tuple[int, ...] = getattr(stored, "shape", None) or ()
     if len(shape) not in (2, 3) or 0 in shape or stored.dtype.kind not in "fiu":
         raise _refusal(
             clip,

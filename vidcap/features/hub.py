@@ -44,7 +44,9 @@ def fetch(
 
     with suppress(OSError, ValueError):
         folder = Path(
-            snapshot_download(name, revision=revision, local_files_only=True, allow_patterns=needs)
+            snapshot_download(
+                name, revision=revision, local_files_only=True, allow_patterns=[*needs]
+            )
         )
         if all((folder / file).exists() for file in needs) and _has_weights(folder, weights):
             return Snapshot(folder, folder.name)

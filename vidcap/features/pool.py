@@ -124,7 +124,11 @@ class Pool:
             {"ranker": self.ranker, "candidates": self.candidates, "notes": self.notes}
         )
         description = np.frombuffer(text.encode(), np.uint8)
-        tensors = {"vectors": self.vectors, "mean": self.mean, "description": description}
+        tensors: dict[str, np.ndarray] = {
+            "vectors": self.vectors,
+            "mean": self.mean,
+            "description": description,
+        }
         write_bytes(path, save(tensors, {"format": FORMAT, "format_version": str(FORMAT_VERSION)}))
 
     @classmethod

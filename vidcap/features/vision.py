@@ -2,11 +2,12 @@
 
 import json
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
 from vidcap.errors import ModelError
 from vidcap.features.encoder import FrameEncoder, as_grid
@@ -55,14 +56,14 @@ class TransformersEncoder(FrameEncoder):
         return hidden[:, 0] if self._has_class_token else patches.mean((2, 3)), patches
 
 
-def _resize_positions_once(embeddings: nn.Module) -> None:
+def _resize_positions_once(embeddings: Any) -> None:
     """DINOv2 interpolates its position table on every call, though only the size decides it."""
     interpolate = embeddings.interpolate_pos_encoding
 
     @lru_cache
     def positions(shape: torch.Size, height: int, width: int) -> Tensor:
-        return interpolate(torch.empty(1, *shape), height, width)  # type: ignore[operator]
+        return interpolate(torch.empty(1, *shape), height, width)
 
-    embeddings.interpolate_pos_encoding = (  # type: ignore[assignment]
-        lambda tokens, height, width: positions(tokens.shape[1:], height, width)
+    embeddings.interpolate_pos_encoding = lambda tokens, height, width: positions(
+        tokens.shape[1:], height, width
     )

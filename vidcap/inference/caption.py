@@ -167,7 +167,8 @@ class Captioner:
                 error = error or part.content
             else:
                 text = said if isinstance(said, str) else said.text
-                segments.append(Segment(*(part.span or (0.0, part.content.duration)), text))
+                start, end = part.span or (0.0, part.content.duration)
+                segments.append(Segment(start, end, text))
             if part.is_last:
                 yield _failure(part.source, error) if error else self._caption(part, said, segments)
                 segments, error = [], None

@@ -91,7 +91,9 @@ class MopVcBase(Base):
         ]
 
         attended: list[dict[str, list[tuple[str, float]]]] = [{} for _ in words]
-        for row, (name, expert) in enumerate(experts.references.items()):
+        for row, (name, expert) in enumerate(
+            zip(experts.categories, experts.references, strict=True)
+        ):
             pool = [self.vocabulary.words[word] for word in clip.extras["pools"][0, row].tolist()]
             weights = expert.attention_weights(knowledge.syntax, memory.pools[row])[0].tolist()
             for step in (step for step in range(len(words)) if name in dict(used[step])):

@@ -152,7 +152,7 @@ def _statistics(
 ) -> tuple[dict[_Names, np.ndarray], dict[str, str]]:
     """Each metric's (clips, k) statistics, and why any metric is left out."""
     cider = Cider(references)
-    statistics = {_BLEU: bleu_statistics(cider.index, hypotheses)}
+    statistics: dict[_Names, np.ndarray] = {_BLEU: bleu_statistics(cider.index, hypotheses)}
     skipped = {}
     if meteor:
         try:

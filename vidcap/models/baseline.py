@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from vidcap.models.captioner import Captioner, Clips, Dimensions
-from vidcap.models.layers import Attention, KeysValues, Past, feed_forward
+from vidcap.models.layers import Attention, KeysValues, Past, Several, feed_forward
 
 
 class VisualEmbedding(nn.Module):
@@ -86,10 +86,10 @@ class EncoderDecoder(Captioner):
     def __init__(self, size: Dimensions) -> None:
         super().__init__(size)
         self.visual = VisualEmbedding(size)
-        self.encoder = nn.ModuleList(EncoderLayer(size) for _ in range(size.encoder_layers))
+        self.encoder = Several[EncoderLayer](EncoderLayer(size) for _ in range(size.encoder_layers))
         self.encoder_norm = nn.LayerNorm(size.width)
         self.words = WordEmbedding(size)
-        self.decoder = nn.ModuleList(DecoderLayer(size) for _ in range(size.decoder_layers))
+        self.decoder = Several[DecoderLayer](DecoderLayer(size) for _ in range(size.decoder_layers))
         self.decoder_norm = nn.LayerNorm(size.width)
 
     def encode(self, clips: Clips) -> list[KeysValues]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from vidcap.models.layers import Attention, KeysValues, feed_forward
+from vidcap.models.layers import Attention, KeysValues, Several, feed_forward
 
 ACTIVE_EXPERTS = 2
 
@@ -79,23 +79,24 @@ class MixtureOfExperts(nn.Module):
         zero: bool = True,
     ) -> None:
         super().__init__()
-        self.references = nn.ModuleDict()
+        self.references = Several[ReferenceExpert]()
         self.others = nn.ModuleDict()
-        for number, category in enumerate(categories, start=1):
+        self.categories = () if feed_forward else tuple(categories)
+        for number in range(1, len(categories) + 1):
             if feed_forward:
                 self.others[f"feed-forward-{number}"] = FeedForwardExpert(width)
             else:
-                self.references[category] = ReferenceExpert(word_width, width, heads)
+                self.references.append(ReferenceExpert(word_width, width, heads))
         if constant:
             self.others["constant"] = ConstantExpert(width)
         self.others["copy"] = nn.Identity()
         # The zero expert is a gate and nothing else: it comes last, and adds nothing to the sum.
-        self.names = (*self.references, *self.others, *(["zero"] if zero else []))
+        self.names = (*self.categories, *self.others, *(["zero"] if zero else []))
         self.router = nn.Linear(width, len(self.names))
 
     def read(self, words: Tensor, valid: Tensor) -> list[Pool]:
         """words (B, categories, K, d) and valid (B, categories, K)."""
-        experts = enumerate(self.references.values())
+        experts = enumerate(self.references)
         return [expert.read(words[:, index], valid[:, index]) for index, expert in experts]
 
     def forward(self, h: Tensor, pools: Sequence[Pool]) -> tuple[Tensor, Tensor]:
@@ -104,7 +105,7 @@ class MixtureOfExperts(nn.Module):
         top, chosen = logits.topk(ACTIVE_EXPERTS)
         gates = torch.full_like(logits, -torch.inf).scatter(-1, chosen, top).softmax(-1)
 
-        outputs = [ref(h, pool) for ref, pool in zip(self.references.values(), pools, strict=True)]
+        outputs = [ref(h, pool) for ref, pool in zip(self.references, pools, strict=True)]
         outputs += [expert(h) for expert in self.others.values()]
         mixture = gates[..., :1] * outputs[0]
         for index, output in enumerate(outputs[1:], start=1):

@@ -4,13 +4,26 @@ Shapes: B clips, C captions or beams a clip, L words, T frames, P tokens a frame
 d the model's width, H heads. Words are (B, C, L, d), so that a clip is encoded once for all C.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 _LARGEST_EXPONENT = 10.0
+
+M = TypeVar("M", bound=nn.Module)
+
+
+class Several(nn.ModuleList, Generic[M]):
+    """A `ModuleList` whose items keep their type."""
+
+    if TYPE_CHECKING:
+
+        def __iter__(self) -> Iterator[M]: ...
+
+        def __getitem__(self, index: int) -> M: ...  # type: ignore[override]
 
 
 class KeysValues(NamedTuple):

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from vidcap.models import selection
 from vidcap.models.captioner import Captioner, Captions, Clips, Dimensions
+from vidcap.models.layers import Several
 from vidcap.models.loss import Loss, skips_unused
 
 Rule = Literal["count", "reversed", "random", "small", "large"]
@@ -57,7 +58,7 @@ class Mams(nn.Module):
         for captioner in captioners[:-1] if routing.share_decoder else ():
             for part in captioner.decoder_parts:
                 setattr(captioner, part, getattr(captioners[-1], part))
-        self.captioners = nn.ModuleList(captioners)
+        self.captioners = Several[Captioner](captioners)
         if routing.mask == "fixed":
             tokens = size.frames * size.slots
             self.mask_logits = nn.Parameter(torch.zeros(tokens, tokens))

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from vidcap.models.baseline import EncoderLayer, VisualEmbedding, WordEmbedding
 from vidcap.models.captioner import Captioner, Clips, Dimensions
-from vidcap.models.layers import KeysValues, Past, causal_mask, concatenate
+from vidcap.models.layers import KeysValues, Past, Several, causal_mask, concatenate
 
 
 class SingleStream(Captioner):
@@ -21,7 +21,7 @@ class SingleStream(Captioner):
         self.visual = VisualEmbedding(size)
         self.words = WordEmbedding(size)
         depth = size.encoder_layers + size.decoder_layers
-        self.layers = nn.ModuleList(EncoderLayer(size) for _ in range(depth))
+        self.layers = Several[EncoderLayer](EncoderLayer(size) for _ in range(depth))
         self.norm = nn.LayerNorm(size.width)
 
     def encode(self, clips: Clips) -> list[KeysValues]:

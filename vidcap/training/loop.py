@@ -121,9 +121,9 @@ class Trainer:
         means = {name: total / count for name, (total, count) in at.sums.items() if count}
         scores = self.validate()
         score = scores.get(monitor)
-        first = score is None or at.best_score is None
-        at.stale_epochs = 0 if first or score > at.best_score else at.stale_epochs + 1
-        best = first or score >= at.best_score  # of equals, the one that has trained longer
+        gain = math.inf if score is None or at.best_score is None else score - at.best_score
+        at.stale_epochs = 0 if gain > 0 else at.stale_epochs + 1
+        best = gain >= 0  # of equals, the one that has trained longer
         if best:
             at.best_epoch, at.best_score = at.epoch, score
 
