@@ -72,7 +72,10 @@ def test_spelling_does_not_change_the_motion(read, respell):
 @pytest.mark.parametrize(
     ("collar", "limbs"),
     [
-        ("mixamorig:{side}Shoulder", "x:{side}Arm x:{side}ForeArm x:{side}Hand x:{side}UpLeg x:{side}Leg x:{side}Foot"),
+        (
+            "mixamorig:{side}Shoulder",
+            "x:{side}Arm x:{side}ForeArm x:{side}Hand x:{side}UpLeg x:{side}Leg x:{side}Foot",
+        ),
         ("{side}Collar", "{side}Shoulder {side}Elbow {side}Wrist {side}Hip {side}Knee {side}Ankle"),
         ("{s}Collar", "{s}Shldr {s}ForeArm {s}Hand {s}Thigh {s}Shin {s}Foot"),
         ("{s}clavicle", "{s}humerus {s}radius {s}wrist {s}femur {s}tibia {s}foot"),
