@@ -21,6 +21,13 @@ def length_mask(lengths: Tensor, size: int) -> Tensor:
     return torch.arange(size, device=lengths.device) < lengths[:, None]
 
 
+def _waves(length: int, width: int) -> Tensor:
+    """(length, width) sines and cosines, from a quarter turn in all to a radian a step."""
+    rates = torch.logspace(math.log10(math.pi / 2 / length), 0, width)
+    phases = math.pi / 2 * (torch.arange(width) % 2)
+    return torch.sin(torch.arange(length)[:, None] * rates + phases)
+
+
 class _AddAndNorm(nn.Module):
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
@@ -121,6 +128,10 @@ class SyncTransformer(nn.Module):
         for parameter in self.parameters():
             if parameter.dim() > 1:
                 nn.init.xavier_uniform_(parameter)
+        # Positions that start small and random drown in the scaled poses, and the attention then
+        # needs hundreds of epochs to tell early from late.
+        self.frame_positions.data = self.scale * _waves(max_frames, width)
+        self.word_positions.data = _waves(max_words, width)
 
     def encode(self, features: Tensor, lengths: Tensor) -> Tensor:
         """(B, T, features) -> (B, T, D)."""
