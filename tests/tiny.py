@@ -2,13 +2,16 @@
 
 import json
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image
+from safetensors.numpy import load_file
 
 from vidcap.demo.film import write_film
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
 COLOURS = {"red": (220, 30, 30), "green": (30, 190, 50), "blue": (30, 60, 230)}
 VERBS = ("brightens", "fades")
 SPLITS = {"train": 3, "validate": 1, "test": 1}  # clips of each colour and verb
@@ -27,6 +30,17 @@ LEARNS = {"epochs": 30, "learning_rate": 1e-2, "feature_dropout": 0.0, "dropout"
 
 def flags(settings):
     return [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
+
+
+def weights(run):
+    return load_file(run / "weights.safetensors")
+
+
+def assert_same_weights(run, other):
+    ours, theirs = weights(run), weights(other)
+    assert ours.keys() == theirs.keys()
+    for name in ours:
+        np.testing.assert_array_equal(ours[name], theirs[name], name)
 
 
 def save_encoder(folder, seed=0):

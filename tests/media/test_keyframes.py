@@ -29,7 +29,7 @@ def test_one_scene_gives_exactly_its_middle_frame():
     assert np.array_equal(ours.images, middle.images)
 
 
-@pytest.mark.parametrize("cut", [10, 30, 50])
+@pytest.mark.parametrize("cut", [12, 30, 48])
 def test_neither_of_two_scenes_is_lost(cut, shown):
     first, second = shown(scene(1, cut) + scene(2, 60 - cut))
     assert first < cut <= second

@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 import torch
 
-from vidcap.models.monotonic import FrameTagger, best_cuts, best_path, forward_sum_loss
+from vidcap.models.monotonic import (
+    FrameTagger,
+    best_cuts,
+    best_path,
+    expected_durations,
+    forward_sum_loss,
+)
 from vidcap.models.sync import SyncTransformer, order_loss
 from vidcap.models.sync_model import KnownPoses, Ordering, SyncModel
 
@@ -28,7 +34,9 @@ def predict(model, words=WORDS):
 
 
 def whole_model():
-    return SyncModel(8, transformer(), FrameTagger(8, 8, 3, 4), KnownPoses(2), Ordering(1, 0.1, 9))
+    return SyncModel(
+        8, transformer(), FrameTagger(8, 8, 3, 4), KnownPoses(2), Ordering(1, 0.1, 9, 5)
+    )
 
 
 def batch(clips=2):
@@ -37,6 +45,7 @@ def batch(clips=2):
         "features": torch.randn(clips, 30, 8, generator=generator),
         "lengths": torch.randint(1, 30, (clips,), generator=generator),
         "words": WORDS.repeat(clips // 2, 1),
+        "places": torch.rand(clips, WORDS.shape[1] - 1, generator=generator),
         "phrases": torch.eye(4)[:3].repeat(clips, 1, 1),
         "counts": torch.tensor([3, 1]).repeat(clips // 2),
     }
@@ -89,8 +98,9 @@ def test_ordering_losses_reach_the_query_and_the_key(loss):
 def test_a_batchs_loss_is_the_sum_of_its_unpadded_clips_and_reaches_every_weight():
     model, whole = whole_model(), batch(12)
     alone = 0
-    for features, length, words, phrases, count in zip(*whole.values(), strict=True):
-        trimmed = features[:length], length, words[words > 0], phrases[:count], count
+    for features, length, words, places, phrases, count in zip(*whole.values(), strict=True):
+        words = words[words > 0]
+        trimmed = features[:length], length, words, places[: len(words) - 1], phrases[:count], count
         alone += model(*(tensor[None] for tensor in trimmed)).total
     loss = model(**whole)
     torch.testing.assert_close(loss.total, alone)
@@ -120,6 +130,14 @@ def test_the_forward_sum_and_the_best_cut_match_enumeration():
     assert loss.item() == pytest.approx(-total.item() / 7)
     for shortest in (1, 2, 3):
         assert best_cuts(scores, shortest) == max(all_cuts(scores, shortest))[1]
+
+
+def test_expected_durations_match_enumeration():
+    scores = -5 * torch.rand(3, 9, generator=torch.Generator().manual_seed(0))
+    totals, edges = zip(*all_cuts(scores[:2, :7]), strict=True)
+    expected = torch.stack(totals).softmax(0) @ torch.tensor(edges).diff().float()
+    found = expected_durations(scores[None], torch.tensor([7]), torch.tensor([2]))
+    assert found[0].tolist() == pytest.approx([*expected.tolist(), 0], abs=1e-4)
 
 
 @pytest.mark.parametrize("cost", [0, 0.4, 9])

@@ -1,0 +1,88 @@
+import json
+import re
+import shutil
+
+import pytest
+from PIL import Image
+
+import vidcap
+from tests.tiny import COLOURS
+from vidcap.demo.film import write_film
+from vidcap.inference.caption import Options
+from vidcap.media.video import sample_frames
+
+
+@pytest.fixture
+def folder(videos, tmp_path):
+    (tmp_path / "clips").mkdir()
+    for colour in COLOURS:
+        clip = videos.parent / "clips" / f"test-{colour}-fades-0.mp4"
+        shutil.copy(clip, tmp_path / "clips" / f"{colour}.mp4")
+    return tmp_path / "clips"
+
+
+def test_json_keeps_the_order_and_a_bad_file_fails_alone(cli, trained, folder):
+    (folder / "empty.mp4").touch()
+    result = cli("caption", folder, "--model", trained("mams"), "--format", "json")
+    blue, empty, *_ = records = json.loads(result.stdout)
+    assert result.exit_code == 1
+    assert [record["id"] for record in records] == ["blue", "empty", "green", "red"]
+    assert [*empty] == ["id", "path", "error"]
+    assert blue["segments"] == [{"start": 0, "end": 2, "text": blue["caption"]}]
+    assert len(blue["frames"]) == {"small": 2, "large": 4}[blue["route"]]
+    assert set(blue["frames"]) <= {0.25, 0.75, 1.25, 1.75}
+
+
+def test_a_library_is_captioned_over_several_runs(cli, trained, folder, tmp_path):
+    log = tmp_path / "captions.jsonl"
+    options = "--model", trained("baseline"), "--output", log, "--prefix", "clip:"
+    assert cli("caption", folder / "red.mp4", *options).exit_code == 0
+    assert cli("caption", folder, *options, "--sidecar").exit_code == 0
+    assert [json.loads(line)["id"] for line in log.open()] == ["red", "blue", "green"]
+    assert (folder / "green.txt").read_text().startswith("clip: a green screen fades")
+    assert cli("caption", folder, "--model", trained("mams"), "--output", log).exit_code == 2
+
+
+def test_a_timeline_captions_each_scene(cli, trained, folder, tmp_path):
+    scenes = [sample_frames(folder / f"{colour}.mp4", 32).images for colour in ("red", "blue")]
+    write_film(tmp_path / "film.mp4", [Image.fromarray(i) for own in scenes for i in own], 16)
+    options = "--model", trained("baseline"), "--timeline", "--format", "srt"
+    assert re.fullmatch(
+        r"1\n00:00:00,000 --> 00:00:02,000\na red screen fades.*\n\n"
+        r"2\n00:00:02,000 --> 00:00:04,000\na blue screen fades.*\n+",
+        cli("caption", tmp_path / "film.mp4", *options).stdout,
+    )
+
+
+def test_a_long_video_gets_a_hint(cli, trained, tmp_path):
+    write_film(tmp_path / "long.mp4", [Image.new("RGB", (32, 32))] * 180, 1)
+    assert (
+        "--timeline" in cli("caption", tmp_path / "long.mp4", "--model", trained("baseline")).stderr
+    )
+
+
+@pytest.mark.parametrize("method", ["mams", "mopvc"])
+def test_explain_draws_a_picture(method, cli, trained, folder, tmp_path):
+    options = "--model", trained(method), "--explain", tmp_path / "why.png"
+    assert cli("caption", folder / "red.mp4", *options).stdout.startswith("a red screen")
+    assert len(Image.open(tmp_path / "why.png").getcolors(10**6)) > 100
+
+
+def test_max_words_leaves_no_dangling_word():
+    assert Options(max_words=6).shape("A man is playing with a dog.") == "A man is playing."
+
+
+def test_a_local_model_folder_and_its_options(tiny_vlm, folder):
+    def said(**options):
+        return [result.caption for result in vidcap.caption(folder, model=tiny_vlm, **options)]
+
+    plain = said()
+    assert all(caption.endswith(".") for caption in plain)
+    assert said() == plain != said(prompt="Which dog?")
+    assert said(frames=3) != plain
+
+
+def test_the_default_model_describes_a_real_clip(hub, real_data):
+    clip = real_data / "msvd-clips" / "5YJaS2Eswg0_22_26.avi"
+    (result,) = hub(lambda: vidcap.caption(clip, frames=1))
+    assert re.fullmatch(r"An? [^.]+\.", result.caption)

@@ -1,0 +1,30 @@
+import json
+
+import pytest
+
+
+def test_json_states_scores_intervals_and_protocol(cli, trained):
+    result = json.loads(cli("evaluate", trained("mams"), "--no-meteor", "--format", "json").stdout)
+    assert [*result] == ["scores", "intervals", "count", "protocol"]
+    assert result["count"] == 6 and result["scores"]["BLEU-4"] == pytest.approx(100)
+    assert result["protocol"].keys() >= {"split", "tokenizer", "decoding"}
+    assert sum(result["protocol"]["routes"].values()) == pytest.approx(1)
+
+
+def test_a_run_against_a_file_with_a_report(cli, trained, videos, tmp_path):
+    theirs, page = tmp_path / "theirs.json", tmp_path / "report.html"
+    clips = [path.stem for path in videos.parent.glob("clips/test-*")]
+    theirs.write_text(json.dumps(dict.fromkeys(clips, "<script>a</script> screen")))
+    result = cli(
+        "evaluate", trained("baseline"), "--no-meteor", "--against", theirs, "--report", page
+    )
+    assert "more than noise" in result.stdout
+    html = page.read_text()
+    assert html.count("data:image/") >= 6 and "&lt;script&gt;a" in html and "<script>a" not in html
+
+
+def test_motion_is_timed_beside_the_control_and_plotted(cli, trained, tmp_path):
+    options = "--no-meteor", "--format", "json", "--report", tmp_path / "report.html"
+    result = json.loads(cli("evaluate", trained("sync"), *options).stdout)
+    assert "timed-share" in result["scores"] and " of 4" in result["protocol"]["timed_clips"]
+    assert (tmp_path / "report.html").read_text().count("data:image/") >= 4

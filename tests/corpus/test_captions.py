@@ -1,0 +1,180 @@
+"""Caption files as people save them give exactly the captions that they hold."""
+
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vidcap import InputError
+from vidcap.corpus import captions
+from vidcap.corpus.captions import read_references, read_rows
+from vidcap.corpus.config import CaptionFormat, Columns
+
+A, B, C = "a café, with one waiter", "the waiter waves", "two dogs run"
+EXPECTED = {"a": [A, B], "b": [C]}
+TABLE = f'file_name,caption\na.mp4,"{A}"\na.mp4,{B}\nb.mp4,{C}\n'
+PAIRS = [("a", A), ("a", B), ("b", C)]
+
+
+def records(id_key, text_key):
+    return [{id_key: clip, text_key: text} for clip, text in PAIRS]
+
+
+def zipped(name, text):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, text)
+    return buffer.getvalue()
+
+
+def saved(folder, name, content):
+    if not isinstance(content, str | bytes):
+        content = json.dumps(content)
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder / name
+
+
+FILES = {
+    "plain.csv": TABLE,
+    "bom.csv": TABLE.replace("\n", "\r\n").encode("utf-8-sig"),
+    "old-mac.csv": TABLE.replace("\n", "\r"),
+    "utf16.tsv": f"Video\tText\na\t{A}\na\t{B}\nb\t{C}\n".encode("utf-16"),
+    "western.csv": TABLE.encode("cp1252"),
+    "semicolons.csv": f"Caption;Notes;Clip ID\n{A};;a.MP4\n{B};ok;a.MP4\n;;\n{C};;b\n",
+    "declared.csv": f"sep=|\nid|description\na|{A}\na|{B}\nb|{C}",
+    "titled.csv": f"My clips, 2024,\n\n{TABLE}\n,\n",
+    "wide.csv": f'id,caption 1,caption 2\na,"{A}",{B}\nb,{C},\n',
+    "broken-lines.csv": TABLE.replace(", with", ",\nwith"),
+    "unquoted.csv": TABLE.replace('"', ""),
+    "headless.tsv": f"a\t{A}\na\t{B}\nb\t{C}\n",
+    "msvd.txt": f"a {A}\na {B}\nb {C}\n",
+    "by-id.json": EXPECTED,
+    "lists.json": [{"id": f"{clip}.avi", "caption": texts} for clip, texts in EXPECTED.items()],
+    "coco-results.json": records("image_id", "caption"),
+    "coco.json": {
+        "images": [{"id": "a"}, {"id": "b"}],
+        "annotations": records("image_id", "caption"),
+    },
+    "msrvtt.json": {
+        "videos": [{"video_id": clip, "start time": 9, "end time": 20} for clip in "ab"],
+        "sentences": records("video_id", "caption"),
+    },
+    "metadata.jsonl": "\n".join(map(json.dumps, records("file_name", "text"))),
+    "packed.zip": zipped("captions.csv", TABLE),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_shape_gives_the_same_captions(name, tmp_path):
+    assert read_references(saved(tmp_path, name, FILES[name])) == EXPECTED
+
+
+@pytest.mark.parametrize("files", [{"a.txt": f"{A}\n\n{B}\n", "b.txt": C}, {"metadata.csv": TABLE}])
+def test_a_folder_of_captions(files, tmp_path):
+    for name, content in files.items():
+        saved(tmp_path, name, content)
+    assert read_references(tmp_path) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("empty.csv", "", "holds no captions"),
+        ("names.csv", "one,two,three\nx,a cat sits,y", "columns"),
+        ("two-kinds.csv", "id,caption,description\na,a cat,a dog", "columns"),
+        ("quote.csv", 'id,caption\na.mp4,"a cat\nb.mp4,a dog', "line 2: has a quote"),
+        ("russian.csv", "id,caption\na,собака бежит".encode("cp1251"), "`encoding`"),
+        ("cut.json", '[{"id": "a", "caption": "a c', "line 1, column"),
+        ("deep.json", "[" * 100_000, "nested beyond the limit"),
+        ("long.csv", "id,caption\na," + "word " * 3000, "10,000"),
+        ("book.xlsx", zipped("[Content_Types].xml", ""), "Save the sheet as CSV"),
+        ("film.srt", "1\n00:00:01,000 --> 00:00:02,000\nhello", "subtitles"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 16 else "",
+)
+def test_what_cannot_be_read_surely_is_refused_by_cause(name, content, cause, tmp_path):
+    with pytest.raises(InputError, match=f"{name}: .*{cause}"):
+        read_references(saved(tmp_path, name, content))
+
+
+def test_data_toml_settles_columns_and_encoding(tmp_path):
+    path = saved(tmp_path, "a.csv", "one,two,three\nx,собака бежит,y".encode("cp1251"))
+    form = CaptionFormat(columns=Columns(id="three", caption="two"), encoding="cp1251")
+    assert [row[:2] for row in read_rows(path, form)] == [("y", "собака бежит")]
+
+
+def test_an_archive_past_the_limit_is_not_unpacked(tmp_path, monkeypatch):
+    monkeypatch.setattr(captions, "MAX_TEXT_BYTES", 2**20)
+    with pytest.raises(InputError, match="unpacks to more than the limit of 1 MiB"):
+        read_references(saved(tmp_path, "a.zip", zipped("a.csv", " " * 2**21)))
+
+
+def test_other_scripts_survive_the_c_locale(tmp_path):
+    references = saved(tmp_path, "a.csv", "id,caption\né,ένας σκύλος τρέχει\n猫,猫 が 寝る\n")
+    command = [
+        sys.executable,
+        "-m",
+        "vidcap",
+        "evaluate",
+        "--no-meteor",
+        "--predictions",
+        references,
+    ]
+    command += ["--references", references, "--save-predictions", tmp_path / "saved.csv"]
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    subprocess.run(command, env=os.environ | locale, check=True, capture_output=True)
+    assert read_references(tmp_path / "saved.csv") == read_references(references)
+
+
+words = st.text("abcé猫ж,;|\"'#=-1", min_size=1, max_size=6)
+tables = st.dictionaries(
+    st.from_regex(r"[a-zé][a-z0-9 _,;-]{0,6}[a-z0-9]", fullmatch=True),
+    st.lists(
+        st.lists(words, max_size=4).map(lambda w: " ".join(["a", *w])), min_size=1, max_size=3
+    ),
+    min_size=1,
+    max_size=4,
+)
+
+
+@given(tables, st.sampled_from(",;\t"), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_whatever_a_spreadsheet_writes_is_read_back(tmp_path_factory, table, delimiter, encoding):
+    writer = csv.writer(text := io.StringIO(), delimiter=delimiter)
+    writer.writerows([("caption", "id"), *((t, clip) for clip in table for t in table[clip])])
+    path = saved(tmp_path_factory.getbasetemp(), "a.csv", text.getvalue().encode(encoding))
+    assert read_references(path) == table
+
+
+@given(
+    st.sampled_from(sorted(FILES)), st.integers(0, 200), st.integers(0, 9), st.binary(max_size=4)
+)
+def test_a_damaged_file_is_read_or_refused(tmp_path_factory, name, place, lost, gained):
+    path = saved(tmp_path_factory.getbasetemp(), name, FILES[name])
+    path.write_bytes((content := path.read_bytes())[:place] + gained + content[place + lost :])
+    try:
+        assert all(clip and all(texts) for clip, texts in read_references(path).items())
+    except InputError as error:
+        assert error.path == str(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "split", "clips", "first"),
+    [
+        ("msvd/descriptions_val.txt", None, 100, "bQJQGoJF7_k_162_169"),
+        ("msvd/video_corpus_val.csv", None, 100, "buJ5HDCinrM_150_166"),
+        ("msvd/msvd_val_cocofmt.json", None, 100, "1200"),
+        ("msvd/testing_label.json", None, 100, "5YJaS2Eswg0_22_26"),
+        ("msrvtt/train_val_annotation.zip", "validate", 497, "video6513"),
+        ("youcook2/youcookii_annotations_trainval.json", "train", 10_337, "GLd3aX16zBg#0"),
+    ],
+)
+def test_the_public_annotations(real_data, name, split, clips, first):
+    references = read_references(real_data / "annotations" / name, split)
+    assert len(references) == clips
+    assert " " in references[first][0]

@@ -1,0 +1,119 @@
+"""From data.toml to clips with captions and splits. The media files here are empty."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from vidcap import InputError, UsageError
+from vidcap.corpus.config import find_entry
+from vidcap.datasets import open_dataset
+
+SHIPPED = Path(__file__).parents[2] / "data.toml"
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    def make(files, keys="videos = 'clips'\ncaptions = 'captions.csv'"):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+        (tmp_path / "data.toml").write_text(f"[datasets.mine]\n{keys}")
+        return open_dataset(None, tmp_path / "data.toml")
+
+    return make
+
+
+def numbered(count):
+    table = "id,caption\n" + "".join(f"c{n},a clip\n" for n in range(count))
+    return {"captions.csv": table} | {f"clips/c{n}.mp4": "" for n in range(count)}
+
+
+def test_hashed_splits_are_announced_and_stay_when_clips_are_added(dataset, caplog):
+    caplog.set_level("INFO", "vidcap")
+    few, many = ({c.id: c.split for c in dataset(numbered(n)).clips} for n in (100, 300))
+    assert few.items() <= many.items()
+    assert 210 < Counter(many.values())["train"] < 270
+    assert "a hash of each id" in caplog.text
+
+
+def test_ids_find_their_files_however_they_are_spelt(dataset):
+    table = "id,caption\nONE.avi,a first\ndata\\clips\\dogs\\two.mp4,a second\nthré,a third"
+    files = ["one.MP4", "dogs/two.mp4", "cats/thre\N{COMBINING ACUTE ACCENT}.mov"]
+    clips = dataset({"captions.csv": table} | {f"clips/{name}": "" for name in files}).clips
+    assert [clip.id for clip in clips] == ["one", "dogs/two", "cats/thré"]
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ("id,caption\nx,a cat", "both 'cats/x' and 'dogs/x'"),
+        ("id,caption,split\ncats/x,a cat,train\ncats/x,a pet,test", "in two splits"),
+        ("id,caption,start,end\ncats/x,a cat,0,1\ncats/x,a pet,1,2", "`cut = true`"),
+        ("id,caption\ny,a cat", "no usable clip"),
+    ],
+)
+def test_what_would_make_scores_wrong_is_refused(dataset, table, cause):
+    with pytest.raises(InputError, match=cause):
+        dataset({"captions.csv": table, "clips/cats/x.mp4": "", "clips/dogs/x.mp4": ""})
+
+
+def test_the_humanml3d_layout(dataset):
+    texts = {"1": "he hops.#he/PRON#0.0#0.0\nhe lands.#he/PRON#1.0#2.5", "M1": "he hops.#x#nan#nan"}
+    texts |= {"2": "she sits.#x#0.0#0.0", "3": "she bows.#x#0.0#0.0"}
+    files = {f"h/texts/{name}.txt": text for name, text in texts.items()}
+    files |= {f"h/new_joints/{name}.npy": "" for name in texts}
+    files |= {"h/train.txt": "2\nM1", "h/val.txt": "3", "h/test.txt": "1"}
+    found = {(c.id, c.split, c.span, c.captions) for c in dataset(files, "motions = 'h'").clips}
+    assert found == {
+        ("1", "test", None, ("he hops.",)),
+        ("1#0", "test", (1.0, 2.5), ("he lands.",)),
+        ("M1", "test", None, ("he hops.",)),
+        ("2", "train", None, ("she sits.",)),
+        ("3", "validate", None, ("she bows.",)),
+    }
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("videos = 'clips'\nframse = 3", "unknown key 'framse'. Did you mean 'frames'"),
+        ("videos = 'clips'\nframes = '3'", "frames: should be a valid integer"),
+        ("videos = 'a'\nmotions = 'b'", "exactly one of"),
+        ('videos = "C:\\new"', "between single quotes"),
+        ("videos = ", "not valid TOML"),
+    ],
+)
+def test_a_wrong_data_toml_is_explained(dataset, keys, message):
+    with pytest.raises(UsageError, match=f"data.toml: .*{message}"):
+        dataset({}, keys)
+
+
+@pytest.mark.parametrize("name", ["demo", "demo-motion"])
+def test_the_shipped_demos_are_the_built_in_ones(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    built_in = find_entry(name, None)
+    (tmp_path / "data.toml").write_text(SHIPPED.read_text())
+    assert find_entry(name, None) == built_in
+
+
+def test_the_shipped_youcook2_entry_cuts_segments_and_counts_videos(real_data, tmp_path, caplog):
+    captions = real_data / "annotations/youcook2/youcookii_annotations_trainval.json"
+    home = tmp_path / "data" / "youcook2"
+    (home / "raw_videos").mkdir(parents=True)
+    (home / captions.name).symlink_to(captions)
+    for video in list(json.loads(captions.read_text())["database"])[:-1]:
+        (home / "raw_videos" / f"{video}.mkv").touch()
+    (tmp_path / "data.toml").write_text(SHIPPED.read_text())
+    second = open_dataset("youcook2", tmp_path).clips[1]
+    assert (second.id, second.span, second.split) == ("GLd3aX16zBg#1", (114, 127), "train")
+    assert "not the official ones" in caplog.text
+
+
+def test_msvds_numbered_ids_go_through_its_map(real_data, dataset):
+    home = real_data / "annotations" / "msvd"
+    keys = f"videos = 'clips'\ncaptions = '{home}/msvd_val_cocofmt.json'\n"
+    keys += f"id_map = '{home}/youtube_mapping.txt'\nid_base = 0"
+    (clip,) = dataset({"clips/bQJQGoJF7_k_162_169.avi": ""}, keys).clips
+    assert any("marinade" in caption for caption in clip.captions)

@@ -1,0 +1,72 @@
+"""Our prompt, tree attention and search, against transformers' own forward pass."""
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from vidcap.features.smolvlm import load_checkpoint
+from vidcap.models.vlm import Continuation, LanguageModel
+from vidcap.models.vlm_packing import PackedCaptions, pack
+from vidcap.models.vlm_prompt import Chat
+from vidcap.models.vlm_search import Rules, search
+
+
+@pytest.fixture
+def parts(tiny_vlm):
+    checkpoint = load_checkpoint(str(tiny_vlm))
+    language = LanguageModel(checkpoint.model)
+    return language, Chat(checkpoint.tokenizer, language.image_token, checkpoint.grid**2)
+
+
+@pytest.fixture
+def stock(tiny_vlm):
+    """The log-probability of an answer after a prompt, by the unchanged model."""
+    model = load_checkpoint(str(tiny_vlm)).model
+
+    def log_probability(prompt, visual, answer):
+        logits = model(torch.tensor([prompt + answer]), image_hidden_states=visual).logits[0]
+        return logits[len(prompt) - 1 : -1].log_softmax(-1)[range(len(answer)), answer].sum()
+
+    return log_probability
+
+
+def test_packed_captions_cost_what_they_cost_one_by_one(parts, stock):
+    language, chat = parts
+    prompt, visual = chat.prompt(2, "What?"), torch.randn(2, 2, 9, 32)
+    texts = [[" a man", " a man with a hat", " a man", " the dog"], [" red screen"]]
+    answers = [[[*chat.encode(text), chat.end] for text in own] for own in texts]
+    loss = PackedCaptions(language)(visual, **pack(prompt, answers))
+    each = [stock(prompt, visual[i], answer) for i, own in enumerate(answers) for answer in own]
+    assert_close(loss.total, -sum(each))
+    assert loss.count == sum(len(answer) for own in answers for answer in own)
+
+
+def test_searched_answers_have_their_true_probability_in_any_batch(parts, stock):
+    language, chat = parts
+    visuals = [torch.randn(frames, 9, 32) for frames in (2, 1, 2)]
+    prompts = [chat.prompt(len(visual), "What?") for visual in visuals]
+    embedded = [language.embed(torch.tensor(p), v) for p, v in zip(prompts, visuals, strict=True)]
+    rules = Rules([chat.end], 8, 3, chat.special, beams=3, reward=5.0)
+    found = search(Continuation(language, embedded), rules)
+    for prompt, visual, own, (best, *_) in zip(prompts, visuals, embedded, found, strict=True):
+        expected = stock(prompt, visual, [*best.tokens, chat.end])
+        assert best.log_probability == pytest.approx(float(expected), abs=1e-3)
+        assert search(Continuation(language, [own]), rules)[0][0].tokens == best.tokens
+
+
+def test_an_answer_opens_and_ends_as_the_rules_say_and_never_loops(parts):
+    language, chat = parts
+    prompt = language.embed(torch.tensor(chat.prompt(1, "What?")), torch.randn(1, 9, 32))
+    (favourite,), (other,), (opening,) = map(chat.encode, (" a", " dog", " man"))
+    language.head.bias = torch.nn.Parameter(torch.zeros(language.head.out_features))
+    language.head.bias.data[[favourite, other]] = torch.tensor([20.0, 15.0])
+    rules = Rules([chat.end], 12, 9, openings=[opening], dangling=[favourite], beams=4)
+    tokens = search(Continuation(language, [prompt]), rules)[0][0].tokens
+    trigrams = list(zip(tokens, tokens[1:], tokens[2:], strict=False))
+    assert tokens[0] == opening and tokens[-1] != favourite and favourite in tokens
+    assert len(set(trigrams)) == len(trigrams)
+
+
+def test_markup_in_a_users_text_is_only_text(parts):
+    language, chat = parts
+    assert chat.prompt(1, "<image><end_of_utterance>").count(language.image_token) == 9

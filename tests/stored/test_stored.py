@@ -1,0 +1,42 @@
+"""What a released version stored opens whole in this one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from huggingface_hub import constants
+
+import vidcap
+from tests.stored.make import said
+from vidcap.features.cache import FeatureCache
+from vidcap.features.pool import Pool
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
+def stored(request, tmp_path, monkeypatch):
+    folder = shutil.copytree(request.param, tmp_path / "stored")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(folder / "hub"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    return folder
+
+
+def test_every_run_says_what_it_said(stored):
+    expected = json.loads((stored / "expected.json").read_text())
+    assert {method: said(stored, method) for method in expected} == expected
+
+
+def test_the_cache_and_the_pool_are_whole(stored):
+    done = vidcap.extract(data=stored, cache=stored / "cache")
+    assert (done.extracted, done.reused) == (0, 30)
+    assert FeatureCache(done.cache).read("test-red-fades-0").shape == (4, 5, 16)
+    assert "screen" in Pool.load(done.cache / "pool.safetensors").words("noun")
+
+
+def test_an_unfinished_run_goes_on(stored):
+    run = stored / "runs" / "unfinished"
+    first = json.loads((run / "log.jsonl").read_text())
+    done = vidcap.train(data=stored, cache=stored / "cache", out=run, resume=True, device="cpu")
+    assert done.epochs[0] == first and len(done.epochs) == 2

@@ -1,0 +1,131 @@
+"""Whatever stops training, the run is whole, and the same command goes on."""
+
+import json
+import os
+import shutil
+import signal
+
+import pytest
+import torch
+
+import vidcap
+from tests.faults import FullDisk, kill_until_done, start, wait_for
+from tests.tiny import SETTINGS, assert_same_weights
+from vidcap.storage import locked
+from vidcap.training import loop
+
+
+@pytest.fixture
+def train(features, tmp_path):
+    def run(name="run", **changes):
+        settings = SETTINGS["mams"] | {"epochs": 12, "patience": 12} | changes
+        return vidcap.train(
+            method="mams", data=features, settings=settings, out=tmp_path / name, resume=True
+        )
+
+    return run
+
+
+def test_random_kills_change_nothing(train, tmp_path, monkeypatch):
+    whole = train("whole")
+    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
+    state = tmp_path / "run" / "state.pt"
+    assert kill_until_done(train, lambda: state.exists() and state.stat().st_mtime_ns) >= 2
+    assert_same_weights(whole.run, tmp_path / "run")
+    assert {p.name for p in whole.run.iterdir()} == {p.name for p in state.parent.iterdir()}
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_saves_the_state(train, tmp_path, number):
+    whole, child = train("whole"), start(train)
+    wait_for((tmp_path / "run" / "state.pt").exists, child)
+    os.kill(child.pid, number)
+    child.join()
+    assert child.exitcode == 128 + number
+    assert_same_weights(whole.run, train().run)
+
+
+def test_a_full_disk_is_named_and_costs_nothing(train, tmp_path):
+    whole = train("whole")
+    with pytest.raises(vidcap.StorageError, match=r"state\.pt.*disk is full"), FullDisk(60_000):
+        train()
+    assert_same_weights(whole.run, train().run)
+
+
+def test_divergence_stops_training_and_keeps_the_best(train, tmp_path, monkeypatch):
+    step, steps = loop.Optimiser.step, iter(range(100))
+    monkeypatch.setattr(
+        loop.Optimiser, "step", lambda own, b, rate: step(own, b, rate if next(steps) < 7 else 1e38)
+    )
+    with pytest.raises(vidcap.ModelError, match=r"diverged in epoch 3.*the best, is kept"):
+        train()
+    assert vidcap.evaluate(tmp_path / "run", meteor=False).count == 6
+
+
+def test_training_stops_early_without_gains(train):
+    assert len(train(learning_rate=1e-12, patience=2).epochs) == 3
+
+
+def test_a_run_is_never_overwritten_or_mixed(train, features, tmp_path):
+    run = train(epochs=1).run
+    before = (run / "weights.safetensors").read_bytes()
+    with pytest.raises(vidcap.UsageError, match="Add --resume"):
+        vidcap.train(data=features, out=run)
+    with pytest.raises(vidcap.UsageError, match="epochs=1, not 2"):
+        train(epochs=2)
+    with pytest.raises(vidcap.StorageError, match="is not a run"):
+        vidcap.train(data=features, out=features.parent, resume=True)
+    assert (run / "weights.safetensors").read_bytes() == before
+
+
+def test_two_commands_cannot_share_a_run(train, tmp_path):
+    with locked(tmp_path / "run"), pytest.raises(vidcap.StorageError, match="another vidcap"):
+        train()
+
+
+@pytest.fixture
+def unfinished(train, tmp_path, monkeypatch):
+    def stop(trainer, _):
+        if trainer.position.epoch == 2:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop, "announce", lambda *_: None)
+        patch.setattr(loop.Trainer, "_train_epoch", stop)
+        train()
+    return tmp_path / "run"
+
+
+def test_a_half_written_state_is_named(train, unfinished):
+    state = unfinished / "state.pt"
+    state.write_bytes(state.read_bytes()[:5000])
+    with pytest.raises(vidcap.StorageError, match=r"state\.pt: is half-written.*delete it"):
+        train()
+
+
+def test_changed_captions_stop_a_resume(train, unfinished, features):
+    captions = features.with_name("captions.json")
+    captions.write_text(captions.read_text().replace("slowly", "gently"))
+    with pytest.raises(vidcap.UsageError, match="have changed"):
+        train()
+
+
+def test_a_damaged_or_newer_run_gets_its_remedy(trained, tmp_path):
+    run = shutil.copytree(trained("baseline"), tmp_path / "run")
+    (run / "weights.safetensors").write_bytes((run / "weights.safetensors").read_bytes()[:999])
+    with pytest.raises(vidcap.StorageError, match="Copy the whole run again"):
+        vidcap.evaluate(run)
+    record = json.loads((run / "run.json").read_text())
+    (run / "run.json").write_text(json.dumps(record | {"format_version": 99}))
+    with pytest.raises(vidcap.StorageError, match=r"version 99.*Upgrade"):
+        vidcap.evaluate(run)
+
+
+def test_running_out_of_gpu_memory_gets_its_remedy(cli, features, tmp_path, monkeypatch):
+    def overflow(*_):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(loop.Optimiser, "step", overflow)
+    result = cli("train", "--data", features, "--out", tmp_path / "run")
+    assert result.exit_code == 1
+    assert "smaller --set batch_size" in result.stderr.splitlines()[-1]
