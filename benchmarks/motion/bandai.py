@@ -81,6 +81,8 @@ def read_libraries(source: Path) -> dict[str, Library]:
             libraries[split][action].append(joints)
     training = libraries["train"]
     training[STANDS] = [_at_rest(clip) for clip in training["raises the left hand"]]
+    # Or a lean, and not the heading, would tell a turn from a walk.
+    training["walks"] += map(_straightened, training["turns left"] + training["turns right"])
     return libraries
 
 
@@ -109,9 +111,9 @@ def _story(split: str, library: Library, random: np.random.Generator) -> Story:
     clips = []
     for action in actions:
         is_mirrored = split == "train" and random.random() < 0.5
-        is_steered = split == "train" and action.startswith("turns") and random.random() < 0.4
+        is_steered = split == "train" and action.startswith("turns") and random.random() < 0.6
         shown = _other_side(action) if is_mirrored else action
-        takes = library[random.choice(["walks", "walks", STANDS]) if is_steered else shown]
+        takes = library[random.choice(["walks"] * 3 + [STANDS]) if is_steered else shown]
         clip = takes[random.integers(len(takes))]
         if is_steered:
             clip = _steered(clip, 1 if shown.endswith("left") else -1, random)
@@ -126,7 +128,16 @@ def _steered(clip: np.ndarray, side: int, random: np.random.Generator) -> np.nda
     """Bend a clip's path into a turn. The recorded turns are all one right angle at one pace."""
     clip = clip[: random.integers(int(1.5 * FPS), 4 * FPS)]
     progress = (1 - np.cos(np.linspace(0, np.pi, len(clip)))) / 2
-    angles = side * np.radians(random.uniform(70, 180)) * progress
+    return _bent(clip, side * np.radians(random.uniform(70, 180)) * progress)
+
+
+def _straightened(clip: np.ndarray) -> np.ndarray:
+    """A turn's steps along a straight line. The hips' sway within a stride stays."""
+    headings = np.pad(skeleton.headings(clip), FPS // 2, "edge")
+    return _bent(clip, -np.convolve(headings, np.full(FPS + 1, 1 / (FPS + 1)), "valid"))
+
+
+def _bent(clip: np.ndarray, angles: np.ndarray) -> np.ndarray:
     ground = clip[:, [skeleton.PELVIS]] * [1, 0, 1]
     path = skeleton.turned(np.diff(ground, axis=0, prepend=ground[:1]), angles).cumsum(axis=0)
     return skeleton.turned(clip - ground, angles) + path

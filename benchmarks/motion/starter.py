@@ -14,7 +14,7 @@ from vidcap.inference.align import STARTER
 from vidcap.runs.record import Record
 from vidcap.training.train import train
 
-EPOCHS = 5
+EPOCHS = 4
 
 
 def parse_arguments(description: str) -> argparse.Namespace:

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# The GPU tests and the benchmarks that use a device. Offline: every weight here is random.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+export HF_HUB_OFFLINE=1 VIDCAP_REQUIRE_GPU=1
+python -m pytest -m gpu
+python -m benchmarks.speed . captioner align

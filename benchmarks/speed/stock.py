@@ -1,0 +1,63 @@
+"""What one would write with decord and transformers: a clip at a time, in float32.
+
+python -m benchmarks.speed.stock extract FRAMES OUT.npy VIDEO...
+python -m benchmarks.speed.stock caption FRAMES OUT.json VIDEO...
+
+For captions, FRAMES may be a JSON file that gives each clip's seconds.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+import transformers
+
+from vidcap.features.encoders import ALIASES
+from vidcap.features.hub import fetch
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def read(video: str, frames: str) -> list[np.ndarray]:
+    import decord
+
+    reader = decord.VideoReader(video)
+    if frames.isdigit():
+        indices = (2 * np.arange(int(frames)) + 1) * len(reader) // (2 * int(frames))
+    else:
+        seconds = np.array(json.loads(Path(frames).read_text())[Path(video).stem])
+        indices = (seconds * reader.get_avg_fps()).round().clip(0, len(reader) - 1)
+    return list(reader.get_batch(indices.astype(int)).asnumpy())
+
+
+def extract(frames: str, out: str, *videos: str) -> None:
+    folder = fetch(ALIASES["dinov2-small"]).path
+    processor = transformers.AutoImageProcessor.from_pretrained(folder)
+    model = transformers.AutoModel.from_pretrained(folder).to(DEVICE)
+    inputs = (processor(read(video, frames), return_tensors="pt").to(DEVICE) for video in videos)
+    np.save(out, [model(**clip).pooler_output.cpu().numpy() for clip in inputs])
+
+
+def caption(frames: str, out: str, *videos: str) -> None:
+    folder = fetch(ALIASES["smolvlm"]).path
+    processor = transformers.AutoProcessor.from_pretrained(folder, do_image_splitting=False)
+    model = transformers.AutoModelForImageTextToText.from_pretrained(folder, dtype=torch.float32)
+    model.to(DEVICE)
+    captions = {}
+    for video in videos:
+        images = read(video, frames)
+        question = {"type": "text", "text": "Describe this video in one short sentence."}
+        turn = {"role": "user", "content": [*[{"type": "image"}] * len(images), question]}
+        prompt = processor.apply_chat_template([turn], add_generation_prompt=True)
+        inputs = processor(text=prompt, images=[images], return_tensors="pt").to(DEVICE)
+        tokens = model.generate(**inputs, max_new_tokens=40, do_sample=False)
+        answer = tokens[0, inputs["input_ids"].shape[1] :]
+        captions[Path(video).stem] = processor.decode(answer, skip_special_tokens=True)
+    Path(out).write_text(json.dumps(captions))
+
+
+if __name__ == "__main__":
+    with torch.no_grad():
+        {"extract": extract, "caption": caption}[sys.argv[1]](*sys.argv[2:])
