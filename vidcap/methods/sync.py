@@ -76,6 +76,7 @@ class SyncSettings(Settings):
     features: sync_features.Kind = "body"
     augment: bool = True
     tagger_layers: int = Field(5, ge=0, le=10)
+    guide_weight: float = Field(10.0, ge=0)
     writer: Literal["auto", "tagger", "decoder"] = "auto"
     change_cost: float = Field(15.0, ge=0)  # nats of evidence that one more action needs
 
@@ -112,7 +113,9 @@ class Sync(Method[SyncSettings]):
             cross_window=settings.cross_window,
             dropout=settings.dropout,
         )
-        ordering = Ordering(settings.margin, settings.start_weight, settings.order_weight)
+        ordering = Ordering(
+            settings.margin, settings.start_weight, settings.order_weight, settings.guide_weight
+        )
         known = KnownPoses(sync_features.POSE_WIDTH)
         self.model = SyncModel(features, transformer, tagger, known, ordering)
 
@@ -164,7 +167,7 @@ class Sync(Method[SyncSettings]):
     def batch(
         self, clips: Sequence[Clip], inputs: Inputs, random: Sequence[np.random.Generator]
     ) -> dict[str, Tensor]:
-        frames, words, phrases = [], [], []
+        frames, words, places, phrases = [], [], [], []
         for clip, generator in zip(clips, random, strict=True):
             joints = inputs.read(clip)
             if self.settings.augment:
@@ -174,11 +177,15 @@ class Sync(Method[SyncSettings]):
             frames.append(self._features(joints))
             ids = self.vocabulary.encode(tokens[: self.settings.max_words])
             words.append(torch.tensor([BOS, *ids, EOS]))
-            phrases.append(self.phrasebook.encode(split_phrases(tokens)))
+            parts = split_phrases(tokens)
+            phrases.append(self.phrasebook.encode(parts))
+            within = [k + (i + 0.5) / len(p) for k, p in enumerate(parts) for i in range(len(p))]
+            places.append(torch.tensor([*within[: len(ids)], float(len(parts))]))
         return {
             "features": pad_sequence(frames, batch_first=True),
             "lengths": torch.tensor([len(clip_frames) for clip_frames in frames]),
             "words": pad_sequence(words, batch_first=True),
+            "places": pad_sequence(places, batch_first=True),
             "phrases": pad_sequence(phrases, batch_first=True),
             "counts": torch.tensor([len(clip_phrases) for clip_phrases in phrases]),
         }

@@ -58,6 +58,14 @@ def forward_sum_loss(scores: Tensor, lengths: Tensor, counts: Tensor) -> Tensor:
     return -totals * can_be_cut / lengths
 
 
+def expected_durations(scores: Tensor, lengths: Tensor, counts: Tensor) -> Tensor:
+    """(B, K) frames. The likelihood's gradient is the chance that a frame is in a phrase."""
+    with torch.enable_grad():
+        scores = scores.detach().requires_grad_()
+        likelihood = -(forward_sum_loss(scores, lengths, counts) * lengths).sum()
+        return torch.autograd.grad(likelihood, scores)[0].sum(dim=-1)
+
+
 def best_cuts(scores: Tensor, shortest: int) -> list[int]:
     """The K + 1 edges of the likeliest cut of (K, T) scores. Needs K * shortest <= T."""
     scores = scores.double()

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from vidcap.models.captioner import PAD
 from vidcap.models.loss import Loss, skips_unused
-from vidcap.models.monotonic import FrameTagger, forward_sum_loss
+from vidcap.models.monotonic import FrameTagger, expected_durations, forward_sum_loss
 from vidcap.models.sync import SyncTransformer, order_loss
 
 _CPU_GROUP = 8
@@ -19,6 +19,7 @@ class Ordering(NamedTuple):
     margin: float
     start_weight: float
     order_weight: float
+    guide_weight: float
 
 
 class KnownPoses(nn.Module):
@@ -78,43 +79,58 @@ class SyncModel(nn.Module):
         return standard if self.tagger is None else self.tagger(standard, lengths)
 
     def forward(
-        self, features: Tensor, lengths: Tensor, words: Tensor, phrases: Tensor, counts: Tensor
+        self,
+        features: Tensor,  # (B, T, features)
+        lengths: Tensor,
+        words: Tensor,  # (B, L + 1), from <bos> to <eos>
+        places: Tensor,  # (B, L), of each word in its caption: 1.5 is halfway through phrase 1
+        phrases: Tensor,  # (B, K, action words)
+        counts: Tensor,  # how many of the K are real
     ) -> Loss:
-        """`words` (B, L + 1) run from <bos> to <eos>. `counts` of the K `phrases` are real."""
+        rest = lengths, words, places, phrases, counts
         if not skips_unused(features):
-            return self._loss(features, lengths, words, phrases, counts)
+            return self._loss(features, *rest)
         # Half of a batch of motions is padding, unless those of like length go together.
         first, *others = (
-            self._loss(
-                features[rows, : int(lengths[rows].max())],
-                *(tensor[rows] for tensor in (lengths, words, phrases, counts)),
-            )
+            self._loss(features[rows, : int(lengths[rows].max())], *(part[rows] for part in rest))
             for rows in lengths.argsort(stable=True).split(_CPU_GROUP)
         )
         return sum(others, first)
 
     def _loss(
-        self, features: Tensor, lengths: Tensor, words: Tensor, phrases: Tensor, counts: Tensor
+        self,
+        features: Tensor,
+        lengths: Tensor,
+        words: Tensor,
+        places: Tensor,
+        phrases: Tensor,
+        counts: Tensor,
     ) -> Loss:
         frames = self.perceive(features, lengths)
-        parts = {}
-        if self.tagger is not None:
-            parts["alignment"] = forward_sum_loss(
-                self.tagger.scores(frames, phrases), lengths, counts
-            )
-            frames = frames.detach()  # the ordering losses would have it tell time, not actions
-
-        encoded = self.transformer.encode(frames, lengths)
+        # Detached, or the ordering losses would have the tagger tell time and not actions.
+        encoded = self.transformer.encode(frames.detach(), lengths)
         logits, centres, _ = self.transformer.decode(encoded, lengths, words[:, :-1])
         targets = words[:, 1:]
         steps = (targets != PAD).sum(dim=1)
         surprise = functional.cross_entropy(
             logits.flatten(0, 1).float(), targets.flatten(), ignore_index=PAD, reduction="none"
         )
-        margin, start_weight, order_weight = self.ordering
-        parts["words"] = surprise.view_as(targets).sum(dim=1) / steps
-        parts["start"] = start_weight * centres[:, 0]
-        parts["order"] = order_weight * order_loss(centres, steps, lengths, margin)
+        margin, start_weight, order_weight, guide_weight = self.ordering
+        parts = {
+            "words": surprise.view_as(targets).sum(dim=1) / steps,
+            "start": start_weight * centres[:, 0],
+            "order": order_weight * order_loss(centres, steps, lengths, margin),
+        }
+        if self.tagger is not None:
+            scores = self.tagger.scores(frames, phrases)
+            parts["alignment"] = forward_sum_loss(scores, lengths, counts)
+            # Draw each word's attention towards its place in the phrase, as the tagger times that.
+            passed = (
+                places[..., None] - torch.arange(scores.shape[1], device=places.device)
+            ).clamp(0, 1)
+            aims = (passed * expected_durations(scores, lengths, counts)[:, None]).sum(dim=-1)
+            misses = ((centres - aims) / lengths[:, None]).abs() * (targets != PAD)
+            parts["guide"] = guide_weight * misses.sum(dim=1) / steps
 
         clips = torch.ones_like(lengths).sum()
         sums = {name: part.sum() for name, part in parts.items()}
