@@ -17,7 +17,7 @@ from vidcap.media.video_picture import Picture
 
 PROBES = 15  # odd, so that one of them is the middle frame
 
-_SMALLEST_SCENE = 2  # probes; a single one may be a flash or a blur
+_SMALLEST_SCENE = 3  # probes: a fifth of the clip
 _SAME_COLOURS = 0.45  # Hellinger distance between colour histograms, from 0 to 1
 _SAME_LAYOUT = 25  # mean difference of brightness, in levels of 255
 _CUT_RATIO = 2  # a cut changes the layout this many times more than the steps beside it
@@ -53,7 +53,7 @@ def choose_scenes(pictures: Sequence[Picture], most: int) -> list[int]:
     distances = np.sqrt(np.maximum(1 - roots @ roots.T, 0))
     alike = (distances < _SAME_COLOURS) & ~_cut_apart(thumbnails) & usable & usable[:, None]
 
-    chosen = [middle] if alike[middle].sum() > _SMALLEST_SCENE else []
+    chosen = [middle] if alike[middle].sum() >= _SMALLEST_SCENE else []
     while len(chosen) < most:
         left = usable & ~alike[chosen].any(axis=0)
         gains = (alike & left).sum(axis=1) * left
