@@ -12,7 +12,7 @@ demo: $(VENV)/.installed
 	$(BIN)/vidcap caption examples/video.mp4
 
 test: $(VENV)/.tagger
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from vidcap.demo.film import write_film
+from vidcap.inference.pretrained import SENTENCE_FRAMES
 from vidcap.inference.timeline import plan_parts
 from vidcap.media.keyframes import representative_frames
 from vidcap.media.video import probe, sample_frames
@@ -49,7 +50,7 @@ def main(folder: Path, work: Path) -> None:
             found.append(np.abs(planned - cut).min() <= TOLERANCE_SECONDS)
             if not found[-1]:
                 print(f"  a missed cut; the nearest is {np.abs(planned - cut).min():.2f} s away")
-            times = representative_frames(film, span=(before, after)).times
+            times = representative_frames(film, most=SENTENCE_FRAMES, span=(before, after)).times
             kept.append(min(times) < cut - 1e-6 <= max(times))
         for cut in planned:
             if np.abs(edges - cut).min() > TOLERANCE_SECONDS:
@@ -62,7 +63,7 @@ def main(folder: Path, work: Path) -> None:
     print(f"Cuts found within {TOLERANCE_SECONDS} s: {sum(found)} of {len(found)}")
     print(f"Other cuts, false or the clips' own: {others} in {seconds:.0f} s")
     print(f"Two scenes, both shown to the captioner: {sum(kept)} of {len(kept)}")
-    shown = [len(representative_frames(clip).times) for clip in clips]
+    shown = [len(representative_frames(clip, most=SENTENCE_FRAMES).times) for clip in clips]
     print(f"Frames shown for a whole clip, on average: {np.mean(shown):.2f}")
 
 

@@ -29,7 +29,9 @@ def test_the_example_is_named_and_timed(cli):
     assert (found["fps"], found["model"], found["familiar"]) == (20, "starter", True)
     starts, ends = ([s[key] for s in found["segments"]] for key in ("start_frame", "end_frame"))
     assert starts == [0, *ends[:-1]]
-    assert ends == pytest.approx(np.cumsum([*EXAMPLE.values()]), abs=15)
+    true_ends = np.cumsum([*EXAMPLE.values()])
+    assert true_ends[0] - 40 <= ends[0] <= true_ends[0]  # a turn includes the steps that lead in
+    assert ends[1:] == pytest.approx(true_ends[1:], abs=10)
     assert [word["word"] for word in found["words"]] == found["caption"].split()
     assert all(word["start"] <= word["peak"] <= word["end"] for word in found["words"])
     assert np.diff([word["peak"] for word in found["words"]]).min() >= 0

@@ -84,5 +84,5 @@ def test_a_local_model_folder_and_its_options(tiny_vlm, folder):
 
 def test_the_default_model_describes_a_real_clip(hub, real_data):
     clip = real_data / "msvd-clips" / "5YJaS2Eswg0_22_26.avi"
-    (result,) = hub(lambda: vidcap.caption(clip, frames=1))
-    assert re.fullmatch(r"An? [^.]+\.", result.caption)
+    (result,) = hub(lambda: vidcap.caption(clip))
+    assert re.fullmatch(r"An? [^.,]+ is [^.,]+\.", result.caption)

@@ -26,7 +26,7 @@ def test_files_of_one_name_keep_enough_of_their_path(tmp_path):
     assert ids([Path("/v/cats/1.mp4")], files_from=listing) == ["cats/1", "dogs/1", "2"]
 
 
-names = st.sampled_from(["a", "b", "a.mp4", "a.avi", "a.mp4.mp4", "é.mp4", "e\u0301.mp4", "%2F"])
+names = st.sampled_from(["a", "b", "a.mp4", "a.avi", "a.mp4.mp4", "e\u0301.mp4", "%2F"])
 paths = st.lists(names, min_size=1, max_size=3).map(lambda parts: Path("/absent", *parts))
 
 

@@ -116,9 +116,10 @@ def test_dinov2_is_transformers_own_in_any_batch(hub, pictures):
     np.testing.assert_array_equal(encoded(encoder, pictures[1:]), features[1:])
 
 
+@pytest.mark.skipif(not int8_is_fast(CPU), reason="int8 is used on x86 only")
 def test_int8_keeps_small_tokens_beside_a_huge_one():
     torch.manual_seed(0)
     linear, tokens = torch.nn.Linear(64, 32, bias=False), torch.randn(10, 64)
     tokens[0] *= 1000
-    layer = Int8Linear(linear) if int8_is_fast(CPU) else linear
+    layer = Int8Linear(linear)
     assert cosines(layer(tokens), linear(tokens)).min() > 0.999

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from vidcap.features.smolvlm import load_checkpoint
+from vidcap.features.smolvlm import SmolVlmEncoder, load_checkpoint
 from vidcap.models.vlm import Continuation, LanguageModel
 from vidcap.models.vlm_packing import PackedCaptions, pack
 from vidcap.models.vlm_prompt import Chat
@@ -20,32 +20,40 @@ def parts(tiny_vlm):
 
 @pytest.fixture
 def stock(tiny_vlm):
-    """The log-probability of an answer after a prompt, by the unchanged model."""
+    """The log-probability of an answer to a prompt and its pictures, by the unchanged model."""
     model = load_checkpoint(str(tiny_vlm)).model
 
-    def log_probability(prompt, visual, answer):
-        logits = model(torch.tensor([prompt + answer]), image_hidden_states=visual).logits[0]
+    def log_probability(prompt, pixels, answer):
+        logits = model(torch.tensor([prompt + answer]), pixel_values=pixels[None]).logits[0]
         return logits[len(prompt) - 1 : -1].log_softmax(-1)[range(len(answer)), answer].sum()
 
     return log_probability
 
 
-def test_packed_captions_cost_what_they_cost_one_by_one(parts, stock):
+@pytest.fixture
+def see(tiny_vlm):
+    encoder = SmolVlmEncoder(str(tiny_vlm), torch.device("cpu"), precision="float32")
+    return lambda pixels: encoder.forward(pixels)[1].flatten(2).mT
+
+
+def test_packed_captions_cost_what_they_cost_one_by_one(parts, stock, see):
     language, chat = parts
-    prompt, visual = chat.prompt(2, "What?"), torch.randn(2, 2, 9, 32)
+    prompt, pixels = chat.prompt(2, "What?"), torch.randn(2, 2, 3, 48, 48)
     texts = [[" a man", " a man with a hat", " a man", " the dog"], [" red screen"]]
     answers = [[[*chat.encode(text), chat.end] for text in own] for own in texts]
-    loss = PackedCaptions(language)(visual, **pack(prompt, answers))
-    each = [stock(prompt, visual[i], answer) for i, own in enumerate(answers) for answer in own]
+    loss = PackedCaptions(language)(torch.stack([*map(see, pixels)]), **pack(prompt, answers))
+    each = [stock(prompt, pixels[i], answer) for i, own in enumerate(answers) for answer in own]
     assert_close(loss.total, -sum(each))
     assert loss.count == sum(len(answer) for own in answers for answer in own)
 
 
-def test_searched_answers_have_their_true_probability_in_any_batch(parts, stock):
+def test_searched_answers_have_their_true_probability_in_any_batch(parts, stock, see):
     language, chat = parts
-    visuals = [torch.randn(frames, 9, 32) for frames in (2, 1, 2)]
+    visuals = [torch.randn(frames, 3, 48, 48) for frames in (2, 1, 2)]
     prompts = [chat.prompt(len(visual), "What?") for visual in visuals]
-    embedded = [language.embed(torch.tensor(p), v) for p, v in zip(prompts, visuals, strict=True)]
+    embedded = [
+        language.embed(torch.tensor(p), see(v)) for p, v in zip(prompts, visuals, strict=True)
+    ]
     rules = Rules([chat.end], 8, 3, chat.special, beams=3, reward=5.0)
     found = search(Continuation(language, embedded), rules)
     for prompt, visual, own, (best, *_) in zip(prompts, visuals, embedded, found, strict=True):
@@ -57,13 +65,13 @@ def test_searched_answers_have_their_true_probability_in_any_batch(parts, stock)
 def test_an_answer_opens_and_ends_as_the_rules_say_and_never_loops(parts):
     language, chat = parts
     prompt = language.embed(torch.tensor(chat.prompt(1, "What?")), torch.randn(1, 9, 32))
-    (favourite,), (other,), (opening,) = map(chat.encode, (" a", " dog", " man"))
+    (favourite,), (verb,), (opening,) = map(chat.encode, (" a", " is", " man"))
     language.head.bias = torch.nn.Parameter(torch.zeros(language.head.out_features))
-    language.head.bias.data[[favourite, other]] = torch.tensor([20.0, 15.0])
-    rules = Rules([chat.end], 12, 9, openings=[opening], dangling=[favourite], beams=4)
+    language.head.bias.data[[favourite, verb]] = torch.tensor([20.0, 15.0])
+    rules = Rules([chat.end], 12, 9, openings=[opening], verbs=[verb], beams=4)
     tokens = search(Continuation(language, [prompt]), rules)[0][0].tokens
     trigrams = list(zip(tokens, tokens[1:], tokens[2:], strict=False))
-    assert tokens[0] == opening and tokens[-1] != favourite and favourite in tokens
+    assert tokens[0] == opening and {favourite, verb} <= set(tokens)
     assert len(set(trigrams)) == len(trigrams)
 
 

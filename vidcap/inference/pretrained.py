@@ -5,15 +5,19 @@ from pathlib import Path
 
 import torch
 
-from vidcap.features.encoders import ALIASES
+from vidcap.devices import has_fast_bfloat16
 from vidcap.features.smolvlm import SmolVlmEncoder
 from vidcap.media.keyframes import representative_frames
 from vidcap.media.video import Frames
 from vidcap.models.vlm import Continuation, LanguageModel
 from vidcap.models.vlm_prompt import Chat
-from vidcap.models.vlm_search import Rules, search
+from vidcap.models.vlm_search import Answer, Rules, search
 
-DEFAULT_MODEL = ALIASES["smolvlm"]
+SENTENCE_FRAMES, DETAIL_FRAMES = 2, 4  # at most; a clip of one scene gets one
+
+_ASK_FOR_SENTENCE = "Describe this video in one short sentence."
+_ASK_FOR_DETAIL = "Describe this video in a few sentences."
+_FULL_STOPS = (".", "!", "?", '."')
 
 
 class PretrainedCaptioner:
@@ -21,29 +25,26 @@ class PretrainedCaptioner:
 
     def __init__(
         self,
-        name: str = DEFAULT_MODEL,
+        name: str,
         *,
         device: torch.device,
         prompt: str | None = None,
         detail: bool = False,
         frames: int | None = None,
     ) -> None:
-        self.name = name
-        self._frames = frames
+        self._frames, self._detail = frames, detail
         self._encoder = SmolVlmEncoder(name, device)
         checkpoint = self._encoder.checkpoint
         self._model = LanguageModel(checkpoint.model).to(device)
         self._chat = Chat(checkpoint.tokenizer, self._model.image_token, checkpoint.grid**2)
-        self._question = prompt or "Describe this video in one short sentence."
-        end = [self._chat.end]
-        self._rules = (
-            Rules(end, 100, banned=self._chat.special, reward=2)
-            if detail
-            else Rules(end + self._chat.encode("."), 30, 5, self._chat.special, beams=3)
-        )
+        self._question = prompt or (_ASK_FOR_DETAIL if detail else _ASK_FOR_SENTENCE)
+        self._rules = _rules(self._chat, detail=detail, is_steered=bool(prompt))
+        if has_fast_bfloat16(device):
+            self._model.multiply_in(torch.bfloat16)
 
     def read(self, path: Path, span: tuple[float, float] | None = None) -> Frames:
-        return representative_frames(path, count=self._frames, span=span)
+        most = DETAIL_FRAMES if self._detail else SENTENCE_FRAMES
+        return representative_frames(path, count=self._frames, most=most, span=span)
 
     @torch.no_grad()
     def describe(self, clips: Sequence[Frames]) -> list[str]:
@@ -57,4 +58,30 @@ class PretrainedCaptioner:
             tokens = self._chat.prompt(len(visual), self._question)
             prompts.append(self._model.embed(torch.tensor(tokens, device=encoder.device), visual))
         found = search(Continuation(self._model, prompts), self._rules)
-        return [self._chat.decode(met[0].tokens).strip().rstrip(".") + "." for met in found]
+        return [self._text(answers) for answers in found]
+
+    def _text(self, answers: Sequence[Answer]) -> str:
+        """The best answer; of several sentences, the best that ends where a sentence does."""
+        texts = [" ".join(self._chat.decode(answer.tokens).split()) for answer in answers]
+        whole = [text for text in texts if text.endswith(_FULL_STOPS)] if self._detail else []
+        text = (whole or texts)[0]
+        return text if text.endswith(_FULL_STOPS) else f"{text}."
+
+
+def _rules(chat: Chat, *, detail: bool, is_steered: bool) -> Rules:
+    """Left alone, the model trails off into invented background. docs/pretrained.md says more."""
+    if detail:
+        return Rules([chat.end], longest=100, banned=chat.special, reward=1.2, unrepeated=5)
+    endings, banned = [chat.end, *chat.encode(".")], [*chat.special, *chat.encode("\n")]
+    if is_steered:
+        return Rules(endings, longest=40, banned=banned, beams=3, reward=0.6)
+    return Rules(
+        endings,
+        longest=20,
+        shortest=6,
+        banned=[*banned, *chat.encode(",")],
+        openings=[chat.encode(word)[0] for word in (" A", " An", " Two")],
+        verbs=[chat.encode(word)[0] for word in (" is", " are")],
+        beams=4,
+        reward=0.25,
+    )

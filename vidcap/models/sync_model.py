@@ -33,7 +33,7 @@ class KnownPoses(nn.Module):
 
     _COUNT = 2048
     _SPAN_FRAMES = 10
-    _ROOM = 1.5  # for other people and rigs, beyond the strangest twentieth of the training clips
+    _ROOM = 1.25  # for other people and rigs, beyond the strangest twentieth of the training clips
 
     def __init__(self, width: int) -> None:
         super().__init__()

@@ -29,6 +29,5 @@ class Chat:
     def decode(self, tokens: list[int]) -> str:
         return self._tokenizer.decode(tokens)
 
-    def prompt(self, frames: int, question: str, answer_start: str = "") -> list[int]:
-        turn = [*self._opening, *self._picture * frames, *self.encode(question), *self._handover]
-        return turn + self.encode(answer_start and f" {answer_start}")
+    def prompt(self, frames: int, question: str) -> list[int]:
+        return [*self._opening, *self._picture * frames, *self.encode(question), *self._handover]

@@ -9,10 +9,13 @@ from torch import Tensor
 
 from vidcap.models.vlm import Continuation
 
+_VERBLESS_PENALTY = 6.0  # nats: a fragment wins only where no sentence comes close
+
 
 class Answer(NamedTuple):
     tokens: list[int]  # without the ending
     log_probability: float  # with it
+    merit: float  # that, with the rules' reward and penalty
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Rules:
     shortest: int = 1
     banned: Sequence[int] = ()
     openings: Sequence[int] = ()  # if any, the first token is one of these
-    dangling: Sequence[int] = ()  # no answer ends on one of these
+    verbs: Sequence[int] = ()  # if any, an answer with none of them is penalised
     beams: int = 1
     reward: float = 0.0  # for each token, against the bias of probabilities to short answers
     unrepeated: int = 3  # no run of this many tokens comes twice
@@ -33,13 +36,13 @@ def search(answers: Continuation, rules: Rules) -> list[list[Answer]]:
     """For each clip, every answer that was met on the way, the best first."""
     step = answers.next_tokens()
     clips = list(range(len(step)))
-    endings, closed, openings, dangling = (
+    endings, closed, openings, verbs = (
         torch.tensor(tokens, dtype=torch.long, device=step.device)
         for tokens in (
             rules.endings,
             [*rules.endings, *rules.banned],
             rules.openings,
-            rules.dangling,
+            rules.verbs,
         )
     )
     if rules.openings:
@@ -51,10 +54,13 @@ def search(answers: Continuation, rules: Rules) -> list[list[Answer]]:
     for length in range(rules.longest + 1):
         if length >= rules.shortest:
             ended = scores + step[..., endings].logsumexp(-1)
-            ended.masked_fill_(torch.isin(history[..., -1], dangling), -torch.inf)
-            best = torch.maximum(best, ended.amax(1) + rules.reward * length)
-            for clip, tokens, values in zip(clips, history.tolist(), ended.tolist(), strict=True):
-                found[clip] += map(Answer, tokens, values)
+            merits = ended + rules.reward * length
+            if rules.verbs:
+                merits -= _VERBLESS_PENALTY * ~torch.isin(history, verbs).any(-1)
+            best = torch.maximum(best, merits.amax(1))
+            columns = history.tolist(), ended.tolist(), merits.tolist()
+            for clip, *beams in zip(clips, *columns, strict=True):
+                found[clip] += map(Answer, *beams)
         step.index_fill_(-1, closed, -torch.inf)
         _forbid_repeats(step, history, rules.unrepeated)
         scores, chosen = (scores[..., None] + step).flatten(1).topk(rules.beams)
@@ -70,10 +76,7 @@ def search(answers: Continuation, rules: Rules) -> list[list[Answer]]:
             parents, tokens = parents[going], tokens[going]
         answers.extend(parents, tokens)
         step = answers.next_tokens()
-    return [
-        sorted(met, key=lambda answer: -answer.log_probability - rules.reward * len(answer.tokens))
-        for met in found
-    ]
+    return [sorted(met, key=lambda answer: -answer.merit) for met in found]
 
 
 def _forbid_repeats(step: Tensor, history: Tensor, size: int) -> None:
