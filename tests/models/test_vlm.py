@@ -68,10 +68,12 @@ def test_an_answer_opens_and_ends_as_the_rules_say_and_never_loops(parts):
     (favourite,), (verb,), (opening,) = map(chat.encode, (" a", " is", " man"))
     language.head.bias = torch.nn.Parameter(torch.zeros(language.head.out_features))
     language.head.bias.data[[favourite, verb]] = torch.tensor([20.0, 15.0])
-    rules = Rules([chat.end], 12, 9, openings=[opening], verbs=[verb], beams=4)
+    rules = Rules(
+        [chat.end], 12, 9, openings=[opening], verbs=[verb], dangling=[favourite], beams=4
+    )
     tokens = search(Continuation(language, [prompt]), rules)[0][0].tokens
     trigrams = list(zip(tokens, tokens[1:], tokens[2:], strict=False))
-    assert tokens[0] == opening and {favourite, verb} <= set(tokens)
+    assert tokens[0] == opening and tokens[-1] != favourite and {favourite, verb} <= set(tokens)
     assert len(set(trigrams)) == len(trigrams)
 
 

@@ -11,6 +11,7 @@ from vidcap.corpus.inputs import VIDEO_EXTENSIONS, Source, find_inputs
 from vidcap.errors import InputError, UsageError
 from vidcap.features.encoders import ALIASES
 from vidcap.features.fingerprint import fingerprint
+from vidcap.inference.shorten import shortened
 from vidcap.inference.timeline import merge_alike, plan_parts
 from vidcap.media.video import Span, probe
 from vidcap.parallel import batched, prefetch, reader_count
@@ -24,8 +25,6 @@ if TYPE_CHECKING:
 
 DEFAULT_MODEL = ALIASES["smolvlm"]
 _LONG_SECONDS = 120
-# A caption that --max-words cuts should not end on one of these.
-_DANGLING = frozenset("a an the and or of in on at to with for from by is are while as".split())  # noqa: SIM905
 
 
 @dataclass(frozen=True)
@@ -65,12 +64,7 @@ class Options:
         return identity
 
     def shape(self, text: str) -> str:
-        words = text.split()
-        if self.max_words and len(words) > self.max_words:
-            words = words[: self.max_words]
-            while len(words) > 1 and words[-1].lower() in _DANGLING:
-                words.pop()
-            text = " ".join(words).rstrip(",;:.") + ("." if text.endswith(".") else "")
+        text = shortened(text, self.max_words) if self.max_words else text
         space = " " if self.prefix and not self.prefix[-1].isspace() else ""
         return f"{self.prefix}{space}{text}"
 

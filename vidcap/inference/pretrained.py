@@ -7,6 +7,7 @@ import torch
 
 from vidcap.devices import has_fast_bfloat16
 from vidcap.features.smolvlm import SmolVlmEncoder
+from vidcap.inference.shorten import DANGLING
 from vidcap.media.keyframes import representative_frames
 from vidcap.media.video import Frames
 from vidcap.models.vlm import Continuation, LanguageModel
@@ -73,15 +74,17 @@ def _rules(chat: Chat, *, detail: bool, is_steered: bool) -> Rules:
     if detail:
         return Rules([chat.end], longest=100, banned=chat.special, reward=1.2, unrepeated=5)
     endings, banned = [chat.end, *chat.encode(".")], [*chat.special, *chat.encode("\n")]
+    dangling = [tokens[0] for word in DANGLING if len(tokens := chat.encode(f" {word}")) == 1]
     if is_steered:
-        return Rules(endings, longest=40, banned=banned, beams=3, reward=0.6)
+        return Rules(endings, longest=40, banned=banned, dangling=dangling, beams=3, reward=0.6)
     return Rules(
         endings,
-        longest=20,
+        longest=14,
         shortest=6,
         banned=[*banned, *chat.encode(",")],
         openings=[chat.encode(word)[0] for word in (" A", " An", " Two")],
         verbs=[chat.encode(word)[0] for word in (" is", " are")],
+        dangling=dangling,
         beams=4,
         reward=0.25,
     )

@@ -26,6 +26,7 @@ class Rules:
     banned: Sequence[int] = ()
     openings: Sequence[int] = ()  # if any, the first token is one of these
     verbs: Sequence[int] = ()  # if any, an answer with none of them is penalised
+    dangling: Sequence[int] = ()  # no answer ends on one of these
     beams: int = 1
     reward: float = 0.0  # for each token, against the bias of probabilities to short answers
     unrepeated: int = 3  # no run of this many tokens comes twice
@@ -36,13 +37,14 @@ def search(answers: Continuation, rules: Rules) -> list[list[Answer]]:
     """For each clip, every answer that was met on the way, the best first."""
     step = answers.next_tokens()
     clips = list(range(len(step)))
-    endings, closed, openings, verbs = (
+    endings, closed, openings, verbs, dangling = (
         torch.tensor(tokens, dtype=torch.long, device=step.device)
         for tokens in (
             rules.endings,
             [*rules.endings, *rules.banned],
             rules.openings,
             rules.verbs,
+            rules.dangling,
         )
     )
     if rules.openings:
@@ -54,6 +56,7 @@ def search(answers: Continuation, rules: Rules) -> list[list[Answer]]:
     for length in range(rules.longest + 1):
         if length >= rules.shortest:
             ended = scores + step[..., endings].logsumexp(-1)
+            ended.masked_fill_(torch.isin(history[..., -1], dangling), -torch.inf)
             merits = ended + rules.reward * length
             if rules.verbs:
                 merits -= _VERBLESS_PENALTY * ~torch.isin(history, verbs).any(-1)

@@ -1,0 +1,13 @@
+"""Where a caption may end."""
+
+DANGLING = frozenset("a an the and or of in on at to with for from by is are while as".split())  # noqa: SIM905
+
+
+def shortened(text: str, most_words: int) -> str:
+    words = text.split()
+    if len(words) <= most_words:
+        return text
+    words = words[:most_words]
+    while len(words) > 1 and words[-1].lower() in DANGLING:
+        words.pop()
+    return " ".join(words).rstrip(",;:.") + ("." if text.endswith(".") else "")
