@@ -41,7 +41,7 @@ def trained(data_file: Path, name: str, settings: dict[str, Any]) -> Path:
 
 def main() -> None:
     arguments = parse_arguments(__doc__)
-    run = trained(build(arguments.bandai, arguments.work), "starter", {})
+    run = trained(build(arguments.bandai, arguments.work), "starter", {"small_gestures": 0.4})
     shutil.copytree(run, STARTER, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
     record = Record.read(STARTER)
     record.dataset.file = None  # a path on this machine
