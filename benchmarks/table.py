@@ -86,7 +86,7 @@ class Tested:
         self.method = method = run.method
         request = Request(dataset, dataset.split("test"), CPU, recipe=run.record.inputs)
         self.inputs = inputs = method.open_inputs(method.settings, request)
-        decoded = predict(method, inputs, inputs.clips, method.settings.beam)
+        decoded = predict(method, inputs, inputs.clips)
         self.scored: Scored = score_captions(
             {clip.id: result.text for clip, result in zip(inputs.clips, decoded, strict=True)},
             {clip.id: clip.captions for clip in inputs.clips},
@@ -97,7 +97,7 @@ class Tested:
 
     def decode_some(self) -> None:
         clips = self.inputs.clips[:TIMED_CLIPS]
-        predict(self.method, self.inputs, clips, self.method.settings.beam)
+        predict(self.method, self.inputs, clips)
 
 
 def row(system: System, tested: dict[str, list[Tested]]) -> list[object]:

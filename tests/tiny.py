@@ -16,7 +16,7 @@ COLOURS = {"red": (220, 30, 30), "green": (30, 190, 50), "blue": (30, 60, 230)}
 VERBS = ("brightens", "fades")
 SPLITS = {"train": 3, "validate": 1, "test": 1}  # clips of each colour and verb
 
-_VIDEO = {"width": 16, "heads": 2, "hidden": 32, "batch_size": 6, "beam": 2, "max_words": 8}
+_VIDEO = {"width": 16, "heads": 2, "hidden": 32, "batch_size": 6, "consensus": 8, "max_words": 8}
 _SYNTAX = {"branch_width": 8, "branch_heads": 2}
 SETTINGS = {
     "baseline": _VIDEO,

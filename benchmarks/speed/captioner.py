@@ -16,7 +16,7 @@ from vidcap.methods.baseline import Baseline
 from vidcap.methods.features import Recipe
 from vidcap.methods.video_settings import CaptionerSettings
 from vidcap.models.captioner import BOS, EOS, UNK, Captioner, Clips
-from vidcap.models.search import _forbid, beam_search
+from vidcap.models.search import beam_search, forbid
 from vidcap.training.batches import Batch
 from vidcap.training.optimiser import Optimiser
 
@@ -86,7 +86,7 @@ def _plain_search(captioner: Captioner, clip: Clips, width: int) -> list[int]:
         for score, words in (beam for beam in beams if beam[1][-1] != EOS):
             prefix = torch.tensor([[words]], device=clip.tokens.device)
             log_p = captioner.head(captioner.decode(memory, prefix)[:, :, -1]).log_softmax(-1)
-            _forbid(log_p, prefix, last=step == CAPTION_WORDS)
+            forbid(log_p, prefix, last=step == CAPTION_WORDS)
             values, best = (part.tolist() for part in log_p[0, 0].topk(width))
             grown += [(score + v, [*words, word]) for v, word in zip(values, best, strict=True)]
         beams = sorted(grown, reverse=True)[:width]

@@ -28,3 +28,8 @@ def test_motion_is_timed_beside_the_control_and_plotted(cli, trained, tmp_path):
     result = json.loads(cli("evaluate", trained("sync"), *options).stdout)
     assert "timed-share" in result["scores"] and " of 4" in result["protocol"]["timed_clips"]
     assert (tmp_path / "report.html").read_text().count("data:image/") >= 4
+
+
+@pytest.mark.parametrize(("flags", "decoding"), [([], "consensus of 8"), (["--beam", 3], "beam 3")])
+def test_the_decoding_is_stated(cli, trained, flags, decoding):
+    assert decoding in cli("evaluate", trained("baseline"), "--no-meteor", *flags).stdout

@@ -10,6 +10,7 @@ from torch.testing import assert_close
 from tests.models.parts import BUILDERS, SIZE, captions, clips
 from vidcap.models.baseline import EncoderDecoder
 from vidcap.models.captioner import BOS, EOS, UNK
+from vidcap.models.consensus import most_agreed, sample
 from vidcap.models.layers import Past
 from vidcap.models.search import beam_search
 
@@ -79,3 +80,15 @@ def test_no_trigram_comes_twice():
     (words,) = beam_search(captioner, clips(1), 2, 12)
     trigrams = list(zip(words, words[1:], words[2:], strict=False))
     assert len(set(trigrams)) == len(trigrams) == 10
+
+
+def test_samples_vary_and_repeat_in_any_batch(captioner):
+    batch = clips()
+    whole = sample(captioner, batch, 6, 6)
+    assert sample(captioner, batch[torch.tensor([2])], 6, 6) == whole[2:3]
+    assert len({tuple(words) for words in whole[0]}) > 1
+    assert all(1 <= len(words) <= 6 and min(words) > UNK for own in whole for words in own)
+
+
+def test_the_consensus_shares_most_with_the_others():
+    assert most_agreed([[4, 9, 9], [4, 5, 6, 8], [4, 5, 6], [7, 5, 6], [4, 5, 7]]) == [4, 5, 6]

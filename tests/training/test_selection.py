@@ -29,12 +29,18 @@ def test_the_trained_scorer_picks_the_frames_that_show_the_event(tmp_path):
         "[datasets.events]\nfeatures = 'features'\ncaptions = 'captions.json'"
     )
     settings = {"width": 16, "hidden": 32, "small_frames": EVENT_FRAMES, "route": "small"}
-    settings |= {"epochs": 20, "learning_rate": 0.01, "dropout": 0, "feature_dropout": 0, "beam": 1}
+    settings |= {
+        "epochs": 20,
+        "learning_rate": 0.01,
+        "dropout": 0,
+        "feature_dropout": 0,
+        "consensus": 1,
+    }
     run = vidcap.train(method="mams", data=tmp_path, settings=settings, out=tmp_path / "run").run
 
     with torch.no_grad():
         decoded = load_run(run, torch.device("cpu")).method.decode(
-            [features for _, features in events.values()], 1
+            [features for _, features in events.values()]
         )
     hits = [
         len(shown & set(result.details["frames"])) / EVENT_FRAMES

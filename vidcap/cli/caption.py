@@ -29,7 +29,7 @@ def caption(
         int | None,
         Option(max=64, help="Frames to show a pretrained model.", show_default="as needed"),
     ] = None,
-    beam: Annotated[int | None, Option(max=256, help="Beam width for a run.")] = None,
+    beam: Annotated[int | None, Option(max=256, help="Decode a run by beam search.")] = None,
     encoder: Annotated[
         str | None,
         Option(metavar="PATH", help="Where a run's local encoder is now, if it has moved."),

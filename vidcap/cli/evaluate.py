@@ -34,7 +34,8 @@ def evaluate(
         Option(metavar="NAME", help="The data set to score on.", show_default="the run's"),
     ] = None,
     beam: Annotated[
-        int | None, Option(help="Beam width; 1 is greedy.", show_default="the run's")
+        int | None,
+        Option(help="Decode by beam search; 1 is greedy.", show_default="as the run does"),
     ] = None,
     meteor: Annotated[bool, Option(help="METEOR needs Java, and some seconds.")] = True,
     save_predictions: Annotated[

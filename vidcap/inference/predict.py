@@ -13,7 +13,7 @@ from vidcap.terminal import progress
 
 
 @torch.no_grad()
-def predict(method: Method[Any], inputs: Inputs, clips: Sequence[Clip], beam: int) -> list[Decoded]:
+def predict(method: Method[Any], inputs: Inputs, clips: Sequence[Clip]) -> list[Decoded]:
     method.model.eval()
     own = own_share(clips)
     decoded: list[Decoded] = []
@@ -21,7 +21,7 @@ def predict(method: Method[Any], inputs: Inputs, clips: Sequence[Clip], beam: in
     batches = prefetch(lambda batch: [inputs.read(clip) for clip in batch], batched(own, size))
     with progress("Captioning", len(own)) as advance:
         for batch in batches:
-            decoded += method.decode(batch, beam)
+            decoded += method.decode(batch)
             advance(len(batch))
     shares = gather(decoded, method.device)
     return [shares[index % len(shares)][index // len(shares)] for index in range(len(clips))]

@@ -42,7 +42,7 @@ def from_run(
     from vidcap.runs.run import load_run
 
     where = resolve_device(device)
-    run = load_run(folder, where)
+    run = load_run(folder, where, beam)
     method, name = run.method, run.record.method
     if reads_motion(name) != (dataset.kind == "motions"):
         raise UsageError(
@@ -50,12 +50,11 @@ def from_run(
         )
     request = Request(dataset, clips, where, cache, run.record.inputs)
     inputs = method.open_inputs(method.settings, request)
-    beam = beam or method.settings.beam
-    decoded = predict(method, inputs, inputs.clips, beam)
+    decoded = predict(method, inputs, inputs.clips)
     return System(
         folder,
         [(clip.id, result.text) for clip, result in zip(inputs.clips, decoded, strict=True)],
-        {"run": str(folder), "method": name, "decoding": method.decoding(beam)},
+        {"run": str(folder), "method": name, "decoding": method.decoding()},
         method.measure(inputs.clips, decoded),
         read_log(folder),
         inputs.failures,

@@ -19,10 +19,10 @@ class TrainedCaptioner:
     def __init__(
         self, folder: Path, *, device: torch.device, beam: int | None, encoder: str | None
     ) -> None:
-        method = (run := load_run(folder, device)).method
+        method = (run := load_run(folder, device, beam)).method
         if not isinstance(method, FeatureMethod):
             raise UsageError(f"{folder}: is a model of motion. Use it with `vidcap align`.")
-        self._method, self._beam = method, beam or method.settings.beam
+        self._method = method
         self._recipe = Recipe.from_json(run.record.inputs)
         settings = self._recipe.settings
         if settings is None:
@@ -41,7 +41,7 @@ class TrainedCaptioner:
 
     @torch.no_grad()
     def describe(self, clips: Sequence[Prepared]) -> list[Decoded]:
-        return self._method.decode(encode(clips, self._encoder, self._settings.grid), self._beam)
+        return self._method.decode(encode(clips, self._encoder, self._settings.grid))
 
     @torch.no_grad()
     def explain(self, path: Path) -> tuple[Frames, Sequence[object]]:
@@ -51,4 +51,4 @@ class TrainedCaptioner:
         seen = Frames(
             [frames.images[i] for i in used], [frames.times[i] for i in used], frames.duration
         )
-        return seen, self._method.explain(features, self._beam)
+        return seen, self._method.explain(features)

@@ -88,11 +88,12 @@ class Method(ABC, Generic[S]):
         """A training batch on the CPU, made in a reader thread. Each clip has its own generator."""
 
     @abstractmethod
-    def decode(self, inputs: Sequence[Any], beam: int) -> list[Decoded]:
+    def decode(self, inputs: Sequence[Any]) -> list[Decoded]:
         """Caption what `Inputs.read` gives. The model is in evaluation mode, without gradients."""
 
-    def decoding(self, beam: int) -> str:
+    def decoding(self) -> str:
         """How `decode` searches, in words, for the protocol."""
+        beam = self.settings.beam
         return "greedy" if beam == 1 else f"beam {beam}, ranked by log-probability per token"
 
     def begin_step(self, progress: float) -> None:

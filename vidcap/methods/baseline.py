@@ -21,6 +21,7 @@ from vidcap.methods.settings import Settings
 from vidcap.methods.video_settings import CaptionerSettings, MopVcSettings
 from vidcap.metrics.tokenizer import detokenize
 from vidcap.models.captioner import Captioner, Clips, Dimensions
+from vidcap.models.consensus import most_agreed, sample
 from vidcap.models.mams import Mams
 from vidcap.models.search import beam_search
 from vidcap.models.video import VideoModel
@@ -122,13 +123,17 @@ class Baseline(FeatureMethod[CaptionerSettings]):
         ]
         return _stacked(visual) | {name: torch.from_numpy(text) for name, text in texts.items()}
 
-    def decode(self, inputs: Sequence[Features], beam: int) -> list[Decoded]:
-        found = self._search(self.model.body, self._project(inputs), beam)
+    def decode(self, inputs: Sequence[Features]) -> list[Decoded]:
+        found = self._search(self.model.body, self._project(inputs))
         return [Decoded(self._text(words)) for words in found]
 
-    def explain(self, features: Features, beam: int) -> Sequence[object]:
+    def decoding(self) -> str:
+        samples = self.settings.consensus
+        return f"the consensus of {samples} samples" if samples else super().decoding()
+
+    def explain(self, features: Features) -> Sequence[object]:
         captioner, clip = self.model.body, self._project([features])
-        return self.base.explain(captioner, clip, self._search(captioner, clip, beam)[0])
+        return self.base.explain(captioner, clip, self._search(captioner, clip)[0])
 
     def _body(self) -> Captioner | Mams:
         return self.base.build(self.size)
@@ -143,8 +148,11 @@ class Baseline(FeatureMethod[CaptionerSettings]):
         batch = _stacked([self._visual(features, None, None) for features in inputs])
         return self.model.project(**{name: value.to(self.device) for name, value in batch.items()})
 
-    def _search(self, captioner: Captioner, clips: Clips, beam: int) -> list[list[int]]:
-        return beam_search(captioner, clips, beam, self.settings.max_words)
+    def _search(self, captioner: Captioner, clips: Clips) -> list[list[int]]:
+        settings = self.settings
+        if not settings.consensus:
+            return beam_search(captioner, clips, settings.beam, settings.max_words)
+        return [*map(most_agreed, sample(captioner, clips, settings.consensus, settings.max_words))]
 
     def _text(self, words: list[int]) -> str:
         return detokenize(self.vocabulary.decode(words))

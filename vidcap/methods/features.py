@@ -77,7 +77,7 @@ class FeatureMethod(Method[S]):
         name = cls.feature_settings(settings, dataset).encoder
         return [load_encoder(name, torch.device("cpu")).name]
 
-    def explain(self, features: NDArray[np.float16], beam: int) -> Sequence[object]:
+    def explain(self, features: NDArray[np.float16]) -> Sequence[object]:
         """What `caption --explain` draws: any of the classes in `methods.explanations`."""
         return ()
 

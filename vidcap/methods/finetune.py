@@ -109,13 +109,18 @@ class Finetune(FeatureMethod[FinetuneSettings]):
         visual = _visual([inputs.read(clip) for clip in clips])
         return {"visual": visual, **pack(self._prompt, captions)}
 
-    def decode(self, inputs: Sequence[NDArray[np.float16]], beam: int) -> list[Decoded]:
+    def decode(self, inputs: Sequence[NDArray[np.float16]]) -> list[Decoded]:
         language, chat = self.model.language, self._chat
         tokens = torch.tensor([self._prompt] * len(inputs), device=self.device)
         prompts = language.embed(tokens, _visual(inputs)).unbind()
-        rules = Rules([chat.end], self.settings.max_tokens, banned=chat.special, beams=beam)
+        rules = Rules(
+            [chat.end], self.settings.max_tokens, banned=chat.special, beams=self.settings.beam
+        )
         found = search(Continuation(language, prompts), rules)
         return [Decoded(chat.decode(answers[0].tokens).strip()) for answers in found]
+
+    def decoding(self) -> str:
+        return f"beam {self.settings.beam}, ranked by log-probability"
 
     def _answer(self, caption: str) -> list[int]:
         return [*self._chat.encode(" " + " ".join(caption.split())), self._chat.end]

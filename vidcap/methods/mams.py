@@ -47,7 +47,7 @@ class MamsMethod(Baseline):
         shares = torch.linspace(0, 1, len(self.mams.captioners) + 1, device=self.device)[1:-1]
         self.mams.thresholds.copy_(torch.cat(counts).quantile(shares))
 
-    def decode(self, inputs: Sequence[Features], beam: int) -> list[Decoded]:
+    def decode(self, inputs: Sequence[Features]) -> list[Decoded]:
         """Each clip goes through its own module only, on the frames gathered for it."""
         clips = self._project(inputs)
         plan = self.mams.plan(clips)
@@ -55,7 +55,7 @@ class MamsMethod(Baseline):
         for module in plan.route.unique().tolist():
             rows = (plan.route == module).nonzero()[:, 0]
             routed = self.mams.inputs_of(module, clips, plan)[rows]
-            found = self._search(self.mams.captioners[module], routed, beam)
+            found = self._search(self.mams.captioners[module], routed)
             for row, words, frames in zip(
                 rows.tolist(), found, routed.frames.tolist(), strict=True
             ):
@@ -68,7 +68,7 @@ class MamsMethod(Baseline):
         shares = {name: taken[name] / len(decoded) for name in self.mams.route_names}
         return Evaluation({}, {}, len(decoded), {"routes": shares})
 
-    def explain(self, features: Features, beam: int) -> Sequence[object]:
+    def explain(self, features: Features) -> Sequence[object]:
         clip = self._project([features])
         plan = self.mams.plan(clip)
         module = int(plan.route)
@@ -80,7 +80,7 @@ class MamsMethod(Baseline):
             kept,
             self.mams.route_names[module],
         )
-        words = self._search(captioner, routed, beam)[0]
+        words = self._search(captioner, routed)[0]
         return [selection, *self.base.explain(captioner, routed, words)]
 
     def _body(self) -> Mams:

@@ -18,8 +18,8 @@ class Settings(BaseModel):
     paper: ClassVar[dict[str, Any]] = {}
 
     # Without `epochs`, this many; or more on a small data set, to reach `least_steps`.
-    usual_epochs: ClassVar[int] = 16
-    least_steps: ClassVar[int] = 600
+    usual_epochs: ClassVar[int] = 24
+    least_steps: ClassVar[int] = 400
 
     epochs: int | None = Field(None, ge=1)
     patience: int | None = Field(None, ge=1)  # epochs without a better score; default: half of all
@@ -34,6 +34,10 @@ class Settings(BaseModel):
     def planned_epochs(self, steps_per_epoch: int) -> int:
         enough = min(math.ceil(self.least_steps / steps_per_epoch), 10 * self.usual_epochs)
         return self.epochs or max(self.usual_epochs, enough)
+
+    def with_beam(self, width: int) -> Self:
+        """The settings under `--beam`."""
+        return self.from_values({**dict(self), "beam": width})
 
     @classmethod
     def from_preset(cls, preset: str, changes: Mapping[str, Any]) -> Self:

@@ -58,7 +58,7 @@ class SyncSettings(Settings):
     least_steps: ClassVar[int] = 400
 
     learning_rate: float = Field(3e-3, gt=0)
-    beam: int = Field(1, ge=1, le=1)
+    beam: int = Field(1, ge=1, le=1)  # the paper decodes greedily
 
     width: int = Field(64, ge=1)
     heads: int = Field(4, ge=1)
@@ -193,9 +193,7 @@ class Sync(Method[SyncSettings]):
             "counts": torch.tensor([len(clip_phrases) for clip_phrases in phrases]),
         }
 
-    def decode(self, inputs: Sequence[np.ndarray], beam: int) -> list[Decoded]:
-        if beam != 1:
-            raise UsageError("A motion model has no beam search. Leave out --beam.")
+    def decode(self, inputs: Sequence[np.ndarray]) -> list[Decoded]:
         decoded = []
         for joints, story in zip(inputs, self.narrate(inputs), strict=True):
             tokens = [token for phrase in story for token in phrase.tokens]
@@ -208,7 +206,7 @@ class Sync(Method[SyncSettings]):
             decoded.append(Decoded(detokenize(list(timed.tokens)), {"timing": asdict(timed)}))
         return decoded
 
-    def decoding(self, beam: int) -> str:
+    def decoding(self) -> str:
         return "the tagger's best path through known actions" if self._tagger_writes else "greedy"
 
     def measure(self, clips: Sequence[Clip], decoded: Sequence[Decoded]) -> Evaluation | None:

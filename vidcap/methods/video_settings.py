@@ -29,6 +29,7 @@ class CaptionerSettings(Settings):
         "feature_dropout": 0.0,
         "label_smoothing": 0.0,
         "agreement": 0.0,
+        "consensus": 0,
         "max_words": 48,
         "batch_size": 64,
         "captions_per_clip": 8,
@@ -40,9 +41,9 @@ class CaptionerSettings(Settings):
     base: str = "encoder-decoder"
     frames: PositiveInt = 16
     pooled: bool = False
-    width: PositiveInt = 192
+    width: PositiveInt = 128
     heads: PositiveInt = 4
-    hidden: PositiveInt = 384
+    hidden: PositiveInt = 256
     encoder_layers: int = Field(1, ge=0)
     decoder_layers: PositiveInt = 1
     dropout: Share = 0.1
@@ -51,7 +52,12 @@ class CaptionerSettings(Settings):
     max_words: PositiveInt = 20
     min_count: PositiveInt | None = None
     captions_per_clip: PositiveInt = 5
-    agreement: float = Field(1.0, ge=0, le=8)
+    agreement: float = Field(2.0, ge=0, le=8)
+    consensus: int = Field(32, ge=0, le=1024)  # captions to sample; 0 for beam search
+    learning_rate: float = Field(2e-3, gt=0)
+
+    def with_beam(self, width: int) -> Self:
+        return super().with_beam(width).model_copy(update={"consensus": 0})
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -63,7 +69,7 @@ class CaptionerSettings(Settings):
 class SyntaxSettings(CaptionerSettings):
     paper = CaptionerSettings.paper | {"branch_width": 256, "branch_heads": 8}
 
-    branch_width: PositiveInt = 96
+    branch_width: PositiveInt = 64
     branch_heads: PositiveInt = 4
     pools: int = Field(3, ge=1, le=5)
     pool_size: PositiveInt = 32

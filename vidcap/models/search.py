@@ -24,7 +24,7 @@ def beam_search(captioner: Captioner, clips: Clips, beams: int, max_words: int) 
     for step in range(max_words + 1):
         states = captioner.decode(memory, words[..., -1:], past)[:, :, 0]
         log_p = captioner.head(states).float().log_softmax(-1)  # (B, beams, vocabulary)
-        _forbid(log_p, words, last=step == max_words)
+        forbid(log_p, words, last=step == max_words)
         log_p, candidates = log_p.topk(min(beams, log_p.shape[-1]))
         log_p.masked_fill_(finished[..., None], -torch.inf)[..., 0].masked_fill_(finished, 0)
 
@@ -43,7 +43,7 @@ def beam_search(captioner: Captioner, clips: Clips, beams: int, max_words: int) 
     return [[word for word in caption if word > UNK] for caption in winners.tolist()]
 
 
-def _forbid(log_p: Tensor, words: Tensor, *, last: bool) -> None:
+def forbid(log_p: Tensor, words: Tensor, *, last: bool) -> None:
     """Rule out special tokens, an empty caption, a repeated trigram and running past the end."""
     log_p[..., PAD] = log_p[..., BOS] = log_p[..., UNK] = -torch.inf
     if words.shape[-1] == 1:

@@ -30,7 +30,7 @@ def save_weights(folder: Path, method: Method[Any]) -> None:
     write_bytes(folder / WEIGHTS_FILE, save(weights))
 
 
-def load_run(folder: Path, device: torch.device) -> Run:
+def load_run(folder: Path, device: torch.device, beam: int | None = None) -> Run:
     record = Record.read(folder)
     resume = f"`vidcap train --resume --out {folder}`"
     if record.outcome is None:
@@ -39,6 +39,7 @@ def load_run(folder: Path, device: torch.device) -> Run:
         log.warning("%s is unfinished, so its best epoch so far is used. See %s.", folder, resume)
     kind = method_class(record.method)
     settings = kind.settings_type.from_values(record.settings)
+    settings = settings.with_beam(beam) if beam else settings
     try:
         method = kind.restore(settings, record.inputs, folder)
         method.load_weights(load((folder / WEIGHTS_FILE).read_bytes()))

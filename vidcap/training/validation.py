@@ -32,7 +32,7 @@ class Validator:
         method.end_epoch(self._inputs)
         if not clips:
             return {}
-        decoded = predict(method, self._inputs, clips, method.settings.beam)
+        decoded = predict(method, self._inputs, clips)
         cider = self._cider.score([tokenize(result.text) for result in decoded])
         scores: dict[str, Any] = {"CIDEr": 100 * float(cider.mean())}
         if own := method.measure(clips, decoded):

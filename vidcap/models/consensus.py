@@ -1,0 +1,59 @@
+"""Consensus decoding: of many sampled captions, the one that agrees most with the others.
+
+The likeliest caption stakes all on one wording. This one hedges, which n-gram scores reward.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import takewhile
+
+import torch
+
+from vidcap.models.captioner import BOS, EOS, UNK, Captioner, Clips
+from vidcap.models.layers import Past
+from vidcap.models.search import forbid
+
+_TEMPERATURE, _LIKELIEST = 0.8, 20
+_ORDERS = (1, 2, 3, 4)
+
+
+@torch.no_grad()
+def sample(captioner: Captioner, clips: Clips, count: int, max_words: int) -> list[list[list[int]]]:
+    """`count` captions a clip. All clips meet the same random numbers, so the result repeats."""
+    device = clips.tokens.device
+    dice = torch.rand(max_words + 1, count, 1, generator=torch.Generator().manual_seed(0))
+    memory, past = captioner.encode(clips), Past()
+    words = torch.full((len(clips.tokens), count, 1), BOS, device=device)
+    for step, thrown in enumerate(dice.to(device)):
+        logits = captioner.head(captioner.decode(memory, words[..., -1:], past)[:, :, 0]).float()
+        forbid(logits, words, last=step == max_words)
+        logits, candidates = logits.topk(min(_LIKELIEST, logits.shape[-1]))
+        shares = (logits / _TEMPERATURE).softmax(-1).cumsum(-1)
+        drawn = (shares < thrown * shares[..., -1:]).sum(-1, keepdim=True)
+        words = torch.cat([words, candidates.gather(-1, drawn)], dim=-1)
+        past.length += 1
+        if (words == EOS).any(-1).all():
+            break
+    return [[list(takewhile(EOS.__ne__, row)) for row in own] for own in words[..., 1:].tolist()]
+
+
+def most_agreed(captions: Sequence[list[int]]) -> list[int]:
+    """By the cosine of their n-grams, as in CIDEr."""
+    vectors = [_vector(caption) for caption in captions]
+    total: Counter[tuple[int, ...]] = Counter()
+    for vector in vectors:
+        total.update(vector)
+    agreement = [sum(own * (total[gram] - own) for gram, own in v.items()) for v in vectors]
+    return captions[agreement.index(max(agreement))]
+
+
+def _vector(caption: list[int]) -> dict[tuple[int, ...], float]:
+    """A unit vector for each order. Words are numbered commonest first, so rare ones weigh more."""
+    vector = {}
+    for order in _ORDERS:
+        grams = (tuple(caption[i : i + order]) for i in range(len(caption) - order + 1))
+        weights = {gram: math.log1p(max(gram) - UNK) for gram in grams}
+        norm = math.hypot(*weights.values())
+        vector |= {gram: weight / norm for gram, weight in weights.items()}
+    return vector
