@@ -86,3 +86,21 @@ def test_humanml3ds_vectors_and_joints_give_one_answer(real_data):
         [home / f"{n}/012314.npy" for n in ("new_joints", "new_joint_vecs")]
     )
     assert joints.segments == vectors.segments
+
+
+def test_results_at_another_rate_are_not_mixed(cli, tmp_path):
+    assert cli("align", MOTION, "--output", tmp_path / "a.jsonl").exit_code == 0
+    assert (
+        "fps"
+        in cli("align", MOTION, "--output", tmp_path / "a.jsonl", "--fps", 30).stderr.splitlines()[
+            -1
+        ]
+    )
+
+
+@pytest.mark.parametrize("name", ["plot.png", "plot.gif"])
+def test_only_our_own_picture_is_replaced(name, cli, tmp_path):
+    np.save(tmp_path / "short.npy", np.load(MOTION)[:6])
+    Image.new("RGB", (4, 4)).save(tmp_path / name)
+    call = "align", tmp_path / "short.npy", "--plot", tmp_path / name
+    assert [cli(*call, *flags).exit_code for flags in ([], ["--force"], [])] == [2, 0, 0]

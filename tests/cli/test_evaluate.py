@@ -33,3 +33,9 @@ def test_motion_is_timed_beside_the_control_and_plotted(cli, trained, tmp_path):
 @pytest.mark.parametrize(("flags", "decoding"), [([], "consensus of 8"), (["--beam", 3], "beam 3")])
 def test_the_decoding_is_stated(cli, trained, flags, decoding):
     assert decoding in cli("evaluate", trained("baseline"), "--no-meteor", *flags).stdout
+
+
+def test_only_our_own_report_is_replaced(cli, trained, tmp_path):
+    (page := tmp_path / "index.html").write_text("my home page")
+    call = "evaluate", trained("baseline"), "--no-meteor", "--report", page
+    assert [cli(*call, *flags).exit_code for flags in ([], ["--force"], [])] == [2, 0, 0]

@@ -55,14 +55,10 @@ def test_cider_scores_any_clips_in_any_batches(monkeypatch):
     assert scorer.score([], []).shape == (0,)
 
 
-def test_consensus_and_agreement_are_cider_between_references():
-    _, references = corpus(1)
-    scorer = Cider(references)
-    for number, (clip, agreement) in enumerate(zip(references, scorer.agreement(), strict=True)):
-        pairs = scorer.consensus(clip)
-        assert pairs.mean(axis=1) == pytest.approx(scorer.score(clip, [number] * len(clip)))
-        others = (pairs.sum(axis=1) - pairs.diagonal()) / max(len(clip) - 1, 1)
-        assert agreement == pytest.approx(others)
+def test_agreement_is_a_references_cider_without_its_match_with_itself():
+    clips = [["a b c d", "a b c d", "e f g h"], ["i j k l"], ["m n o p", "q r s t"]]
+    agreement = Cider([[text.split() for text in clip] for clip in clips]).agreement()
+    assert np.concatenate(agreement) == pytest.approx([5, 5, 0, 0, 0, 0])
 
 
 def test_the_interval_has_the_width_that_theory_gives():

@@ -129,3 +129,32 @@ def test_running_out_of_gpu_memory_gets_its_remedy(cli, features, tmp_path, monk
     result = cli("train", "--data", features, "--out", tmp_path / "run")
     assert result.exit_code == 1
     assert "smaller --set batch_size" in result.stderr.splitlines()[-1]
+
+
+def test_default_folders_survive_a_failed_start_and_a_gap(features, tmp_path, monkeypatch):
+    def train(**options):
+        return vidcap.train(data=features, settings=SETTINGS["baseline"] | {"epochs": 1}, **options)
+
+    monkeypatch.chdir(tmp_path)
+    with monkeypatch.context() as patch, pytest.raises(vidcap.VidcapError):
+        patch.setattr("vidcap.features.external.MAX_VALUES", 1)
+        train()
+    assert [train().run.name, train(seed=1).run.name] == ["tiny-baseline", "tiny-baseline-2"]
+    shutil.rmtree("runs/tiny-baseline")
+    assert train(seed=1, resume=True).run.name == "tiny-baseline-2"
+
+
+def test_a_motion_run_that_left_clips_out_resumes(job, tmp_path):
+    arguments = job("sync", epochs=1, max_seconds=7) | {"out": tmp_path / "run", "resume": True}
+    first = vidcap.train(**arguments)
+    record = json.loads((first.run / "run.json").read_text())
+    (first.run / "run.json").write_text(json.dumps(record | {"outcome": None}))
+    assert vidcap.train(**arguments).failures == first.failures != ()
+
+
+def test_a_run_follows_its_local_encoder_to_a_new_place(trained, videos, tmp_path):
+    run = shutil.copytree(trained("baseline"), tmp_path / "run")
+    record = json.loads((run / "run.json").read_text())
+    record["inputs"]["settings"]["encoder"] = str(tmp_path / "gone")
+    (run / "run.json").write_text(json.dumps(record))
+    assert vidcap.evaluate(run, meteor=False).scores["BLEU-3"] == pytest.approx(100)

@@ -47,12 +47,14 @@ def align(
         raise UsageError("Give a motion file or a folder, as in: vidcap align motion.npy")
 
     from vidcap.corpus.inputs import MOTION_EXTENSIONS, find_inputs, parse_shard
+    from vidcap.report.mark import require_ours
     from vidcap.report.records import open_writer
 
     part = parse_shard(shard) if shard else None
     sources = find_inputs(motions or [], MOTION_EXTENSIONS, files_from=files_from, shard=part)
     if plot:
         _require_drawable(plot, len(sources))
+        require_ours(plot, force=force)
 
     from vidcap.inference.align import Aligner
 
@@ -64,10 +66,10 @@ def align(
         sidecar=sidecar,
         force=force,
         sources=sources,
-        identity={"model": aligner.name},
+        identity=aligner.identity,
         several=bool(files_from or shard) or any(path.is_dir() for path in motions or ()),
     ) as writer:
-        waiting = [source for source in sources if source.id not in writer.finished]
+        waiting = [source for source in sources if plot or source.id not in writer.finished]
         with progress("Aligning", len(waiting), "files") as advance:
             for source in waiting:
                 for outcome in aligner.align_files([source]):
@@ -82,6 +84,7 @@ def align(
 
                         number = outcome.result.id.removeprefix(source.id).replace("#", "-")
                         picture = plot.with_stem(plot.stem + number)
+                        require_ours(picture, force=force)
                         write_plot(picture, outcome.result, outcome.joints, outcome.attention)
                         log.info("Drew %s.", picture)
                 advance(1)

@@ -45,7 +45,10 @@ def _report(error: BaseException) -> int:
         log.error("%s", error)
         return error.exit_code
     if type(error).__name__ == "OutOfMemoryError":
-        log.error("The GPU ran out of memory. Use a smaller --set batch_size, or --device cpu.")
+        log.error(
+            "The GPU ran out of memory. Free it, or use --device cpu; "
+            "for training, start a new run with a smaller --set batch_size."
+        )
     elif isinstance(error, OSError) and error.strerror:
         log.error("%s: %s.", error.filename or "output", error.strerror)
     else:

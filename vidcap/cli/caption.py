@@ -54,6 +54,7 @@ def caption(
     """Describe videos in words."""
     from vidcap.corpus.inputs import VIDEO_EXTENSIONS, find_inputs, parse_shard
     from vidcap.inference.caption import Captioner, Options
+    from vidcap.report.mark import require_ours
     from vidcap.report.records import open_writer
 
     if not (videos or files_from):
@@ -63,6 +64,7 @@ def caption(
     sources = find_inputs(videos or [], VIDEO_EXTENSIONS, files_from=files_from, shard=part)
     if explain:
         _require_explainable(chosen, explain, len(sources))
+        require_ours(explain, force=force)
     several = bool(files_from or shard) or any(path.is_dir() for path in videos or ())
 
     failed = 0
@@ -75,7 +77,7 @@ def caption(
         identity=chosen.identity(),
         several=several,
     ) as writer:
-        waiting = [source for source in sources if source.id not in writer.finished]
+        waiting = [source for source in sources if explain or source.id not in writer.finished]
         captioner = Captioner(chosen, device)
         with progress("Captioning", len(waiting), "videos") as advance:
             for result in captioner.stream(waiting):
@@ -84,7 +86,7 @@ def caption(
                     failed += 1
                     log.error("%s", result.error)
                 elif explain:
-                    _draw(captioner, result, explain)
+                    _draw(captioner, result, explain, force)
                 advance(1)
     exit_if_failed(failed, max_failures)
 
@@ -100,9 +102,10 @@ def _require_explainable(chosen: "Options", picture: Path, videos: int) -> None:
         raise UsageError("--explain needs a run of --method mams or mopvc as --model.")
 
 
-def _draw(captioner: "Captioner", result: Caption, picture: Path) -> None:
+def _draw(captioner: "Captioner", result: Caption, picture: Path, force: bool) -> None:
     from vidcap.methods.explanations import Selection
     from vidcap.report.explain import draw_experts, draw_selection
+    from vidcap.report.mark import require_ours
 
     frames, accounts = captioner.load().explain(Path(result.path))
     for account in accounts:
@@ -113,5 +116,6 @@ def _draw(captioner: "Captioner", result: Caption, picture: Path) -> None:
         else:
             if len(accounts) > 1:  # MAMS over MoP-VC has both to show
                 path = picture.with_stem(f"{picture.stem}-experts")
+                require_ours(path, force=force)
             draw_experts(path, **vars(account), caption=result.caption)
         log.info("Drew %s.", path)

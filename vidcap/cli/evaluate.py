@@ -54,12 +54,15 @@ def evaluate(
 ) -> None:
     """Score a run, or any file of captions."""
     from vidcap.inference.evaluate import assess
+    from vidcap.report.mark import require_ours
     from vidcap.report.predictions import require_replaceable, write_predictions
     from vidcap.report.scores import score_table
 
     ours = [*(runs or ()), *(predictions or ())]
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"--report writes a web page: name an .html file, and not '{report}'.")
+    if report:
+        require_ours(report, force=force)
     if save_predictions:
         if len(ours) > 1:
             raise UsageError(

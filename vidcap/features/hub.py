@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from vidcap.errors import ModelError
+from vidcap.errors import ModelError, suggest
 from vidcap.features.fingerprint import fingerprint
 from vidcap.storage import writing
 from vidcap.terminal import log
@@ -50,7 +50,13 @@ def fetch(
         )
         if all((folder / file).exists() for file in needs) and _has_weights(folder, weights):
             return Snapshot(folder, folder.name)
-    folder = _download(name, revision, needs, weights)
+    try:
+        folder = _download(name, revision, needs, weights)
+    except ModelError as error:
+        if not Path(name).parent.is_dir():
+            raise
+        near = suggest(name, map(str, Path(name).parent.iterdir()))
+        raise ModelError(f"{name}: no such folder. {near}\nAs a hub id: {error}") from error
     return Snapshot(folder, folder.name)
 
 

@@ -11,6 +11,7 @@ from vidcap.corpus.dataset import Clip
 from vidcap.corpus.inputs import MOTION_EXTENSIONS, Source, find_inputs
 from vidcap.devices import resolve_device
 from vidcap.errors import InputError, UsageError
+from vidcap.features.fingerprint import fingerprint
 from vidcap.media.motion import JointMap, Motion, read_joint_map, read_motions
 from vidcap.media.motion.recording import FPS_RANGE
 from vidcap.media.motion.skeleton import FPS
@@ -22,7 +23,7 @@ from vidcap.metrics.timing import WINDOW_FRAMES
 from vidcap.metrics.tokenizer import detokenize
 from vidcap.results import Alignment, Failure, MotionSegment, Word
 from vidcap.runs.record import Record
-from vidcap.runs.run import load_run
+from vidcap.runs.run import WEIGHTS_FILE, load_run
 from vidcap.terminal import log
 
 STARTER = Path(__file__).parents[1] / "starter"
@@ -66,6 +67,12 @@ class Aligner:
         method = load_run(folder, resolve_device(device)).method
         assert isinstance(method, Sync)
         self._method = method
+        # What decides the results, so that one output file never mixes two kinds.
+        self.identity = {"model": f"weights {fingerprint([folder / WEIGHTS_FILE])}"}
+        if fps:
+            self.identity["fps"] = f"{fps:g}"
+        if joint_map:
+            self.identity["joint_map"] = fingerprint([Path(joint_map)])
         if folder == STARTER:
             log.info(
                 "Using the starter model (CC BY-NC 4.0), which knows only how a person walks, "

@@ -114,9 +114,10 @@ def _inspect(clip: Clip, config: DatasetConfig) -> _Content:
         if config.features:
             return _Content(shape=read_external(clip).shape[1:])
         if config.motions:
-            seconds = read_motions(clip.path, fps=config.fps, joint_map=config.joint_map)[
-                0
-            ].duration
+            motion, *others = read_motions(clip.path, fps=config.fps, joint_map=config.joint_map)
+            if others:
+                raise InputError(clip.path, "holds several motions. A data set needs one a file.")
+            seconds = motion.duration
         else:
             seconds = probe(clip.path).duration
         return _Content(seconds, fingerprint=fingerprint([clip.path]))

@@ -8,8 +8,10 @@ from typing import Any
 from vidcap.corpus.captions import read_predictions
 from vidcap.corpus.dataset import Clip, Dataset
 from vidcap.errors import UsageError
+from vidcap.features.encoders import full_name
 from vidcap.results import Evaluation, Failure
 from vidcap.runs.log import read_log
+from vidcap.runs.record import Record
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,13 @@ class System:
 
 def from_file(path: Path) -> System:
     return System(path, read_predictions(path), {"predictions": str(path), "decoding": "as given"})
+
+
+def _moved_encoder(folder: Path, dataset: Dataset) -> str | None:
+    """The data set's encoder, if the run's was a local one that is no longer there."""
+    recorded = Path((Record.read(folder).inputs.get("settings") or {}).get("encoder", ""))
+    has_moved = recorded.is_absolute() and not recorded.exists()
+    return full_name(dataset.config.encoder, dataset.root) if has_moved else None
 
 
 def from_run(
@@ -42,7 +51,7 @@ def from_run(
     from vidcap.runs.run import load_run
 
     where = resolve_device(device)
-    run = load_run(folder, where, beam)
+    run = load_run(folder, where, beam, _moved_encoder(folder, dataset))
     method, name = run.method, run.record.method
     if reads_motion(name) != (dataset.kind == "motions"):
         raise UsageError(

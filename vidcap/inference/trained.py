@@ -1,7 +1,6 @@
 """Captioning raw video with a run, by the very path that filled its cache."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -19,7 +18,7 @@ class TrainedCaptioner:
     def __init__(
         self, folder: Path, *, device: torch.device, beam: int | None, encoder: str | None
     ) -> None:
-        method = (run := load_run(folder, device, beam)).method
+        method = (run := load_run(folder, device, beam, encoder)).method
         if not isinstance(method, FeatureMethod):
             raise UsageError(f"{folder}: is a model of motion. Use it with `vidcap align`.")
         self._method = method
@@ -30,7 +29,7 @@ class TrainedCaptioner:
                 f"{folder}: was trained on another tool's features, which vidcap cannot make from "
                 "a video. Use `vidcap evaluate --save-predictions` on such features."
             )
-        self._settings = replace(settings, encoder=encoder or settings.encoder)
+        self._settings = settings
         self._encoder = load_encoder(
             self._settings.encoder, device, settings.revision, settings.precision
         )

@@ -26,6 +26,7 @@ class Request:
     device: torch.device
     cache: Path | None = None  # --cache
     recipe: dict[str, Any] | None = None  # a run's, to be repeated; None when training starts
+    is_training: bool = False
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ class Baseline(FeatureMethod[CaptionerSettings]):
 
     @classmethod
     def check(cls, settings: CaptionerSettings) -> None:
-        base_class(settings)
+        base_class(settings).check(settings)
 
     @classmethod
     def download(cls, settings: CaptionerSettings, dataset: Dataset) -> list[str]:

@@ -45,5 +45,9 @@ class Base:
         return []
 
     @classmethod
+    def check(cls, settings: Any) -> None:
+        """Tell of what will be missing, before any slow work is done."""
+
+    @classmethod
     def download(cls, settings: Any) -> list[str]:
         return []

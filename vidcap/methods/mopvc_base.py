@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from vidcap.methods.video_settings import SyntaxSettings
 from vidcap.models.captioner import Captioner, Clips, Dimensions
 from vidcap.models.experts import ACTIVE_EXPERTS
 from vidcap.models.mopvc import MopVc, Syntax
+from vidcap.terminal import log
 
 _WORDS_SHOWN = 3
 
@@ -102,6 +104,13 @@ class MopVcBase(Base):
         return [
             ExpertChoices(self.vocabulary.decode(words), [TAGS[t] for t in tags], used, attended)
         ]
+
+    @classmethod
+    def check(cls, settings: SyntaxSettings) -> None:
+        if settings.spacy_model:
+            load_tagger(settings.spacy_model)
+        elif not find_spec(DEFAULT_TAGGER):  # no error yet: a stored pool needs no tagger
+            log.warning("A new pool needs a tagger: python -m spacy download %s", DEFAULT_TAGGER)
 
     @classmethod
     def download(cls, settings: SyntaxSettings) -> list[str]:

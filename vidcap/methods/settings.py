@@ -27,6 +27,7 @@ class Settings(BaseModel):
     learning_rate: float = Field(1e-3, gt=0)
     weight_decay: float = Field(0.01, ge=0)
     warmup: float = Field(0.1, ge=0, le=1)  # the share of steps before the rate decays to 0
+    average: float = Field(0.0, ge=0, le=1)  # the share of steps that the kept weights average
     clip_norm: float = Field(1.0, gt=0)
     beam: int = Field(5, ge=1, le=256)
     compile: bool = False

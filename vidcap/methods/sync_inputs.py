@@ -37,7 +37,7 @@ def open_motions(request: Request, max_seconds: float) -> Inputs:
     joints, failures = {}, []
     with progress("Reading motions", len(request.clips)) as advance:
         for clip in request.clips:
-            is_trained_on = request.recipe is None and clip.split == "train"
+            is_trained_on = request.is_training and clip.split == "train"
             try:
                 joints[clip.id] = cut_motion(
                     clip, read(clip.path), max_seconds if is_trained_on else None

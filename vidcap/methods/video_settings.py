@@ -30,6 +30,7 @@ class CaptionerSettings(Settings):
         "label_smoothing": 0.0,
         "agreement": 0.0,
         "consensus": 0,
+        "average": 0.0,
         "max_words": 48,
         "batch_size": 64,
         "captions_per_clip": 8,
@@ -54,6 +55,7 @@ class CaptionerSettings(Settings):
     captions_per_clip: PositiveInt = 5
     agreement: float = Field(2.0, ge=0, le=8)
     consensus: int = Field(32, ge=0, le=1024)  # captions to sample; 0 for beam search
+    average: float = Field(0.2, ge=0, le=1)
     learning_rate: float = Field(2e-3, gt=0)
 
     def with_beam(self, width: int) -> Self:

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from vidcap.metrics.ngrams import ORDERS, Counted, Counts, NgramIndex, Sentence, equal_pairs
+from vidcap.metrics.ngrams import ORDERS, Counted, Counts, NgramIndex, Sentence
 
 _SCALE = 10 / ORDERS
 _LENGTH_SIGMA = 6.0
@@ -51,18 +51,6 @@ class Cider:
             totals -= _SCALE * np.bincount(counts.sentence, (counts.times * units) ** 2, len(sizes))
         scores = np.where(sizes > 1, totals.clip(min=0) / np.maximum(sizes - 1, 1), 0.0)
         return np.split(scores, np.cumsum(index.sizes)[:-1])
-
-    def consensus(self, candidates: Sequence[Sentence]) -> np.ndarray:
-        """(n, n): the score of candidate i with candidate j as its only reference."""
-        counted = self.index.count(candidates)
-        scores = np.zeros((len(candidates), len(candidates)))
-        for counts, units in zip(counted.orders, self._unit_weights(counted), strict=True):
-            by_gram = np.argsort(counts.gram)
-            left, right = equal_pairs(counts.gram, counts.gram[by_gram])
-            right = by_gram[right]
-            terms = _terms(counts, units, left, counts, units, right)
-            np.add.at(scores, (counts.sentence[left], counts.sentence[right]), terms)
-        return scores * _length_penalty(counted.lengths[:, None], counted.lengths)
 
     def _totals(self, counted: Counted, clips: np.ndarray) -> np.ndarray:
         """Each hypothesis's scores against single references, summed."""

@@ -67,7 +67,7 @@ class NgramIndex:
 
     def matches(self, order: int, counts: Counts, clips: np.ndarray) -> tuple[np.ndarray, ...]:
         """Pair each row of `counts` with the reference rows of the same clip and n-gram."""
-        return equal_pairs(clips[counts.sentence] << _SHIFT | counts.gram, self._keys[order])
+        return _equal_pairs(clips[counts.sentence] << _SHIFT | counts.gram, self._keys[order])
 
     def clip_frequencies(self, order: int) -> np.ndarray:
         """For each known n-gram, the number of clips whose references have it."""
@@ -87,12 +87,12 @@ class NgramIndex:
             self._tables.append(distinct)
             return inverse
         numbers = len(self._tables[order]) + np.arange(len(distinct))
-        found, places = equal_pairs(distinct, self._tables[order])
+        found, places = _equal_pairs(distinct, self._tables[order])
         numbers[found] = places
         return numbers[inverse]
 
 
-def equal_pairs(keys: np.ndarray, sorted_keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _equal_pairs(keys: np.ndarray, sorted_keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every i and j for which keys[i] == sorted_keys[j]."""
     first = np.searchsorted(sorted_keys, keys, "left")
     sizes = np.searchsorted(sorted_keys, keys, "right") - first

@@ -14,6 +14,7 @@ from matplotlib.patches import Circle, Rectangle
 from numpy.typing import ArrayLike, NDArray
 
 from vidcap.errors import UsageError
+from vidcap.report.mark import MARK
 from vidcap.storage import replacing
 from vidcap.terminal import printable
 
@@ -57,7 +58,7 @@ class _Sheet:
             raise UsageError(f"{path}: end the picture's name in one of .{', .'.join(FORMATS)}.")
         with replacing(path) as temporary, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")  # drawn as a box, plain to see
-            self.figure.savefig(temporary, format=kind)
+            self.figure.savefig(temporary, format=kind, metadata={"Creator": MARK})
 
 
 def draw_selection(

@@ -16,6 +16,7 @@ from PIL import Image, ImageDraw, ImageFont
 from vidcap.errors import UsageError
 from vidcap.media.motion import skeleton
 from vidcap.media.motion.skeleton import FPS, HEAD, JOINTS, PARENTS, PELVIS
+from vidcap.report.mark import MARK
 from vidcap.results import Alignment
 from vidcap.storage import write_bytes
 from vidcap.terminal import log, printable
@@ -88,7 +89,7 @@ def chart(result: Alignment, joints: np.ndarray, attention: Attention, dpi: int 
     picture = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # drawn as a box, plain to see
-        figure.savefig(picture, format="png")
+        figure.savefig(picture, format="png", metadata={"Software": MARK})
     return picture.getvalue()
 
 
@@ -118,7 +119,9 @@ def animation(result: Alignment, joints: np.ndarray) -> bytes:
 
     film = io.BytesIO()
     first, *rest = pictures
-    first.save(film, "GIF", save_all=True, append_images=rest, duration=1000 // FPS, loop=0)
+    first.save(
+        film, "GIF", save_all=True, append_images=rest, duration=1000 // FPS, loop=0, comment=MARK
+    )
     return film.getvalue()
 
 

@@ -20,7 +20,6 @@ WEIGHTS_FILE = "weights.safetensors"
 
 @dataclass(frozen=True)
 class Run:
-    folder: Path
     record: Record
     method: Method[Any]
 
@@ -30,8 +29,13 @@ def save_weights(folder: Path, method: Method[Any]) -> None:
     write_bytes(folder / WEIGHTS_FILE, save(weights))
 
 
-def load_run(folder: Path, device: torch.device, beam: int | None = None) -> Run:
+def load_run(
+    folder: Path, device: torch.device, beam: int | None = None, encoder: str | None = None
+) -> Run:
+    """`encoder` is where the run's local encoder is now. Other weights are refused on loading."""
     record = Record.read(folder)
+    if encoder and record.inputs.get("settings"):
+        record.inputs["settings"]["encoder"] = encoder
     resume = f"`vidcap train --resume --out {folder}`"
     if record.outcome is None:
         if not (folder / WEIGHTS_FILE).exists():
@@ -49,4 +53,4 @@ def load_run(folder: Path, device: torch.device, beam: int | None = None) -> Run
             f"{folder}: is incomplete or damaged ({cause}). Copy the whole run again, or retrain."
         ) from error
     method.model.to(device).eval()
-    return Run(folder, record, method)
+    return Run(record, method)

@@ -1,12 +1,15 @@
 """Which folder a run goes into. An existing run is never overwritten."""
 
-from collections.abc import Callable
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 from vidcap.errors import StorageError, UsageError
 from vidcap.runs.record import RECORD_FILE, Record
-from vidcap.storage import TEMPORARY_SUFFIX, writing
+from vidcap.storage import TEMPORARY_SUFFIX, locked, writing
 
 RUNS = Path("runs")
 
@@ -29,18 +32,30 @@ def require_usable(folder: Path, *, resume: bool) -> None:
 
 def default_folder(name: str, resumes: Callable[[Record], bool] | None) -> Path:
     """runs/NAME, runs/NAME-2, …: the last that this command would resume, or else a new one."""
-    resumable = None
-    for number in count(1):
-        folder = RUNS / (name if number == 1 else f"{name}-{number}")
-        if resumes and (folder / RECORD_FILE).exists() and resumes(Record.read(folder)):
-            resumable = folder
-        elif resumes and is_vacant(folder):
-            return resumable or folder
-        elif not folder.exists():
-            with writing(folder):
-                try:
-                    folder.mkdir(parents=True)  # claims it against a command started alongside
-                except FileExistsError:
-                    continue
+    taken = {folder.name for folder in RUNS.glob("*") if (folder / RECORD_FILE).exists()}
+    names = (name if number == 1 else f"{name}-{number}" for number in count(1))
+    if resumes:
+        own = [other for other in taken if re.fullmatch(rf"{re.escape(name)}(-\d+)?", other)]
+        for other in sorted(own, key=lambda other: (len(other), other), reverse=True):
+            if resumes(Record.read(RUNS / other)):
+                return RUNS / other
+    for folder in (RUNS / other for other in names):
+        if resumes and is_vacant(folder):
+            return folder
+        with writing(folder):
+            RUNS.mkdir(exist_ok=True)
+        with writing(folder), suppress(FileExistsError):
+            folder.mkdir()  # claims it against a command started alongside
             return folder
     raise AssertionError
+
+
+@contextmanager
+def occupied(folder: Path, *, may_remove: bool) -> Iterator[None]:
+    """Hold the folder. A start that fails gives its name back, for the next try to take."""
+    with locked(folder):
+        try:
+            yield
+        finally:
+            if may_remove and is_vacant(folder):
+                shutil.rmtree(folder, ignore_errors=True)

@@ -18,6 +18,7 @@ from vidcap.runs.record import Outcome
 from vidcap.runs.run import save_weights
 from vidcap.runs.state import load_state, save_state
 from vidcap.terminal import log, progress
+from vidcap.training.averaging import RunningAverage
 from vidcap.training.batches import Batches
 from vidcap.training.optimiser import Optimiser
 from vidcap.training.stopping import StopRequest, deferred_signals
@@ -56,11 +57,14 @@ class Trainer:
         self.batches = Batches(method, inputs, seed)
         self.validate = Validator(method, inputs)
         self.epochs = method.settings.planned_epochs(len(self.batches))
+        span_steps = method.settings.average * self.epochs * len(self.batches)
+        self.average = RunningAverage(self.optimiser.parameters, span_steps)
         self.position = Position()
         self._saved_at = self._checked_at = time.monotonic()
         if state := load_state(folder):
             method.load_weights(state["weights"])
             self.optimiser.load_state(state["optimiser"])
+            self.average.load(state["average"])
             self.position = Position(**state["position"])
             log.info("Resuming at epoch %d, step %d.", self.position.epoch, self.position.step)
 
@@ -73,7 +77,9 @@ class Trainer:
                     log.info("Stopping early: no better score for %d epochs.", patience)
                     break
                 self._train_epoch(stop)
-                self._end_epoch()
+                with self.average.applied():
+                    self._end_epoch()
+                self._save()  # last: after a kill before it, this epoch is just redone
                 self._check(stop)
         return Outcome(best_epoch=at.best_epoch, best_score=at.best_score)
 
@@ -90,6 +96,7 @@ class Trainer:
                 self.method.begin_step(step / steps)
                 rate = settings.learning_rate * rate_factor(step, steps, settings.warmup)
                 self.optimiser.step(batch, rate)
+                self.average.update(step)
                 at.step += 1
                 advance(1)
                 if at.step % between_checks == 0 or at.step == per_epoch:
@@ -132,18 +139,17 @@ class Trainer:
         at.log.append({"epoch": at.epoch, **means, **scores, "best": best, "seconds": seconds})
         announce(at.log[-1], means, self.epochs, monitor)
         at.epoch, at.step, at.sums, at.seconds, self._checked_at = at.epoch + 1, 0, {}, 0.0, now
-        if rank() == 0:  # the state goes last: after a kill before it, this epoch is just redone
+        if rank() == 0:
             if best:
                 save_weights(self.folder, self.method)
             write_log(self.folder, at.log)
-        self._save()
 
     def _save(self) -> None:
         self._saved_at = time.monotonic()
         if rank() == 0:
             weights = {name: value.detach() for name, value in self.method.weights().items()}
             state = {"optimiser": self.optimiser.state(), "position": asdict(self.position)}
-            save_state(self.folder, {"weights": weights, **state})
+            save_state(self.folder, {"weights": weights, "average": self.average.values, **state})
 
     def _diverged(self) -> ModelError:
         at = self.position
@@ -152,5 +158,5 @@ class Trainer:
         )
         return ModelError(
             f"Training diverged in epoch {at.epoch}: the loss is not finite.{kept} "
-            f"Train again with --set learning_rate={self.method.settings.learning_rate / 10:g}."
+            f"Start a new run with --set learning_rate={self.method.settings.learning_rate / 10:g}."
         )

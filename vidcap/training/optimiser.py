@@ -25,9 +25,9 @@ class Optimiser:
             kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
         )
         method.model.to(device)
-        self._parameters = [p for p in method.model.parameters() if p.requires_grad]
+        self.parameters = [p for p in method.model.parameters() if p.requires_grad]
         adamw = torch.optim.AdamW(
-            self._parameters, weight_decay=method.settings.weight_decay, fused=True
+            self.parameters, weight_decay=method.settings.weight_decay, fused=True
         )
         self._model, self._adamw = self._accelerator.prepare(method.model, adamw)
         if method.settings.compile:
@@ -45,7 +45,7 @@ class Optimiser:
         # Gradients are averaged over processes, so this gives the whole batch's mean loss.
         mean_count = self._accelerator.reduce(weight * loss.count.detach().float(), "mean")
         self._accelerator.backward(weight * loss.total / mean_count.clamp(min=1e-6))
-        self._accelerator.clip_grad_norm_(self._parameters, self._method.settings.clip_norm)
+        self._accelerator.clip_grad_norm_(self.parameters, self._method.settings.clip_norm)
         self._adamw.step()
         self._adamw.zero_grad()
 

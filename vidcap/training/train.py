@@ -25,9 +25,9 @@ from vidcap.results import Failure, Training
 from vidcap.runs.log import read_log
 from vidcap.runs.record import RECORD_FILE, DataRecord, Record
 from vidcap.runs.state import STATE_FILE
-from vidcap.storage import TEMPORARY_SUFFIX, locked, optional_path
+from vidcap.storage import TEMPORARY_SUFFIX, optional_path
 from vidcap.terminal import counted, log
-from vidcap.training.folder import default_folder, require_usable
+from vidcap.training.folder import default_folder, occupied, require_usable
 from vidcap.training.loop import Trainer
 
 
@@ -117,7 +117,7 @@ def train(
         if stored.outcome:
             log.info("%s has finished already.", folder)
             return _result(folder, stored, ())
-    with locked(folder) if rank() == 0 else nullcontext():
+    with occupied(folder, may_remove=out is None) if rank() == 0 else nullcontext():
         return job.run(stored, data_file)
 
 
@@ -135,7 +135,7 @@ class _Job:
         kind = method_class(self.method)
         clips = [clip for clip in self.corpus.clips if clip.split != "test" and clip.captions]
         recipe = stored.inputs if stored else None
-        request = Request(self.corpus, clips, self.device, self.cache, recipe)
+        request = Request(self.corpus, clips, self.device, self.cache, recipe, is_training=True)
         inputs = kind.open_inputs(self.settings, request)
         if not inputs.split("train"):
             raise VidcapError(f"No training clip of '{self.corpus.name}' can be read.")
