@@ -14,7 +14,7 @@ from vidcap.inference.align import STARTER
 from vidcap.runs.record import Record
 from vidcap.training.train import train
 
-STARTER_SETTINGS = {"small_gestures": 0.4, "epochs": 8}
+EPOCHS = 4
 
 
 def parse_arguments(description: str) -> argparse.Namespace:
@@ -33,7 +33,7 @@ def trained(data_file: Path, name: str, settings: dict[str, Any]) -> Path:
         data=data_file,
         out=data_file.parent / "runs" / name,
         preset="cpu",
-        settings={"epochs": 4, "patience": 4, **settings},
+        settings={"epochs": EPOCHS, "patience": EPOCHS, **settings},
         resume=True,
         device="cpu",
     ).run
@@ -41,7 +41,7 @@ def trained(data_file: Path, name: str, settings: dict[str, Any]) -> Path:
 
 def main() -> None:
     arguments = parse_arguments(__doc__)
-    run = trained(build(arguments.bandai, arguments.work), "starter", STARTER_SETTINGS)
+    run = trained(build(arguments.bandai, arguments.work), "starter", {})
     shutil.copytree(run, STARTER, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
     record = Record.read(STARTER)
     record.dataset.file = None  # a path on this machine

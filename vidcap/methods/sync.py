@@ -75,7 +75,6 @@ class SyncSettings(Settings):
 
     features: sync_features.Kind = "body"
     augment: bool = True
-    small_gestures: float = Field(0.0, ge=0, le=1)  # the share of clips that are shown so
     tagger_layers: int = Field(5, ge=0, le=10)
     guide_weight: float = Field(10.0, ge=0)
     writer: Literal["auto", "tagger", "decoder"] = "auto"
@@ -171,8 +170,6 @@ class Sync(Method[SyncSettings]):
         frames, words, places, phrases = [], [], [], []
         for clip, generator in zip(clips, random, strict=True):
             joints = inputs.read(clip)
-            if self.settings.small_gestures and generator.random() < self.settings.small_gestures:
-                joints = sync_features.restrained(joints, generator)
             if self.settings.augment:
                 varied = sync_features.varied(joints, generator)
                 joints = varied if len(varied) <= self.max_frames else joints

@@ -3,7 +3,6 @@
 from typing import Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from vidcap.media.motion import skeleton
 from vidcap.media.motion.skeleton import FPS, HEAD, JOINTS, PELVIS
@@ -71,19 +70,6 @@ def varied(joints: np.ndarray, random: np.random.Generator) -> np.ndarray:
     pelvis = joints[:, PELVIS] * [stride, 1, stride] + [0, random.normal(0, 0.02), 0]
     jitter = _JITTER_METRES * random.random() * random.uniform(-1, 1, joints.shape)
     return skeleton.posed(pelvis, directions) + jitter
-
-
-def restrained(joints: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """The motion with smaller gestures: the upper arms hang lower, and quick swings are damped."""
-    heading = skeleton.headings(joints)
-    directions = skeleton.turned(skeleton.bone_directions(joints), -heading)
-    arms = directions[:, skeleton.ELBOWS + skeleton.WRISTS]
-    padded = np.pad(arms, ((3, 3), (0, 0), (0, 0)), "edge")
-    slow = sliding_window_view(padded, 7, axis=0).mean(-1)
-    arms = slow + random.random() ** 2 * (arms - slow)
-    arms[:, :2, 1] -= random.uniform(0.5, 4)
-    directions[:, skeleton.ELBOWS + skeleton.WRISTS] = arms
-    return skeleton.posed(joints[:, PELVIS], skeleton.turned(directions, heading))
 
 
 def _rate(values: np.ndarray) -> np.ndarray:
