@@ -6,7 +6,7 @@ It extracts, trains and scores only what is missing, so a stopped command goes o
 import argparse
 import logging
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -144,6 +144,7 @@ def main() -> None:
     parser.add_argument("clips", type=Path, help="holds clips/ and videodatainfo.json")
     parser.add_argument("work", type=Path)
     parser.add_argument("--frames", type=int, default=16)
+    parser.add_argument("--seeds", type=int, default=3, help="at most, but for the baseline")
     parser.add_argument("--only", nargs="+", choices=[system.name for system in SYSTEMS])
     arguments = parser.parse_args()
     logging.basicConfig(format="%(message)s")
@@ -152,6 +153,8 @@ def main() -> None:
     data_file = write_data_file(arguments.clips, arguments.work, arguments.frames)
     systems = [
         system
+        if system.name == "baseline"
+        else replace(system, seeds=min(system.seeds, arguments.seeds))
         for system in SYSTEMS
         if system.name in (arguments.only or [system.name])
         and system.settings.get("frames", 0) < arguments.frames

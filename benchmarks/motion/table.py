@@ -46,7 +46,11 @@ def rows(label: str, run: Path, data_file: Path, *, control: bool = False) -> li
     def row(name: str, prefix: str) -> list[str]:
         error = several.protocol.get(f"median_{prefix.replace('-', '_')}boundary_error_seconds")
         values = [scores.get(prefix + score) for score in SCORES]
-        return [name, *("" if v is None else f"{v:.1f}" for v in values), f"{error} s"]
+        return [
+            name,
+            *("" if v is None else f"{v:.1f}" for v in values),
+            f"{error:.1f} s" if error is not None else "",
+        ]
 
     return [row(label, ""), *[row("its words, evenly spaced", "even-")] * control]
 

@@ -50,7 +50,7 @@ def most_agreed(captions: Sequence[list[int]]) -> list[int]:
 
 def _vector(caption: list[int]) -> dict[tuple[int, ...], float]:
     """A unit vector for each order. Words are numbered commonest first, so rare ones weigh more."""
-    vector = {}
+    vector: dict[tuple[int, ...], float] = {}
     for order in _ORDERS:
         grams = (tuple(caption[i : i + order]) for i in range(len(caption) - order + 1))
         weights = {gram: math.log1p(max(gram) - UNK) for gram in grams}
