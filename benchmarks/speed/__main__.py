@@ -23,7 +23,7 @@ def rows(jobs: Sequence[str], data: Path) -> Iterator[list[str]]:
                     row.job,
                     row.peer,
                     f"{row.seconds:.3g} / {row.peer_seconds:.3g}",
-                    f"**{row.peer_seconds / row.seconds:.3g}**",
+                    f"**{row.peer_seconds / row.seconds:,.1f}**",
                     f"{row.target:g}" if row.target else "",
                     memory or "",
                     row.check,
