@@ -135,3 +135,17 @@ def test_the_fixed_mask_pays_for_its_density():
     mams = build(mask="fixed", sparsity_weight=1000.0)
     mams.loss(clips(), captions()).total.backward()
     assert ((mams.mask_logits.grad > 0) == ~torch.eye(24, dtype=torch.bool)).all()
+
+
+def test_the_noise_of_the_draws_neither_reaches_the_tokens_nor_outweighs_the_captioners():
+    mams, batch = build(), clips()
+    assert (
+        not mams.requires_grad_(False).significance(batch.tokens.requires_grad_())[0].requires_grad
+    )
+
+    mams.requires_grad_().loss(batch, captions()).total.backward()
+    scorer, captioners = (
+        torch.nn.utils.get_total_norm([p.grad for p in part.parameters() if p.grad is not None])
+        for part in (mams.scorer, mams.captioners)
+    )
+    assert 0 < scorer < captioners / 1000

@@ -65,7 +65,9 @@ class Mams(nn.Module):
 
     def significance(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """log t (B, N) and log f (B, T)."""
-        log_t = self.scorer(tokens)
+        # Gradients through the draws are noisy and many times the captioners' own. They must not
+        # reach the tokens, nor decide how far all gradients are clipped.
+        log_t = selection.damped(self.scorer(tokens.detach()))
         scores = log_t.flatten(1), selection.frame_significance(log_t)
         if self.routing.invert_scores:
             return selection.invert(scores[0]), selection.invert(scores[1])

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 _EPSILON = 1e-6
+_DAMPING = 0.01
 
 
 class Scorer(nn.Module):
@@ -60,6 +61,11 @@ def expected_count(log_scores: Tensor) -> Tensor:
 def straight_through(hard: Tensor, soft: Tensor) -> Tensor:
     """The value of `hard`, with the gradient of `soft`."""
     return hard + (soft - soft.detach())
+
+
+def damped(x: Tensor) -> Tensor:
+    """x, with a small share of its gradient. Adam takes steps of the same size for it."""
+    return straight_through(x.detach(), _DAMPING * x)
 
 
 def ranked(scores: Tensor) -> Tensor:
