@@ -23,7 +23,7 @@ SETTINGS = {
     "mams": _VIDEO,
     "mopvc": _VIDEO | _SYNTAX,
     "sync": {"width": 16, "tagger_layers": 2, "batch_size": 8},
-    "finetune": {"rank": 2, "batch_size": 6, "beam": 2, "max_tokens": 12},
+    "finetune": {"rank": 2, "batch_size": 6, "consensus": 4, "max_tokens": 12},
 }
 LEARNS = {"epochs": 30, "learning_rate": 1e-2, "feature_dropout": 0.0, "dropout": 0.0}
 

@@ -5,9 +5,11 @@ import torch
 from torch.testing import assert_close
 
 from vidcap.features.smolvlm import SmolVlmEncoder, load_checkpoint
+from vidcap.models.consensus import draw, likeliest, throw_dice
 from vidcap.models.vlm import Continuation, LanguageModel
 from vidcap.models.vlm_packing import PackedCaptions, pack
 from vidcap.models.vlm_prompt import Chat
+from vidcap.models.vlm_sampling import sample
 from vidcap.models.vlm_search import Rules, search
 
 
@@ -80,3 +82,30 @@ def test_an_answer_opens_and_ends_as_the_rules_say_and_never_loops(parts):
 def test_markup_in_a_users_text_is_only_text(parts):
     language, chat = parts
     assert chat.prompt(1, "<image><end_of_utterance>").count(language.image_token) == 9
+
+
+def test_sampling_on_shared_branches_equals_sampling_each_answer_alone(parts):
+    language, chat = parts
+    favourites = [*chat.encode(" a"), *chat.encode(" is"), chat.end]
+    language.head.bias = torch.nn.Parameter(torch.zeros(language.head.out_features))
+    language.head.bias.data[favourites] = 6.0  # so that answers meet, and end one by one
+    tokens = torch.tensor(chat.prompt(1, "What?"))
+    prompts = [language.embed(tokens, torch.randn(1, 9, 32)) for _ in range(3)]
+    rules, count = Rules([chat.end], 9, banned=chat.special, unrepeated=99), 6
+
+    def alone(prompt, dice):
+        answers, said = Continuation(language, [prompt]), []
+        for thrown in dice:
+            step = answers.next_tokens()
+            step[..., [t for t in chat.special if t != chat.end or not said]] = -torch.inf
+            token = draw(*likeliest(step), thrown)[0]
+            if token == chat.end:
+                break
+            said.append(int(token))
+            answers.extend(torch.zeros_like(token), token)
+        return said
+
+    dice = throw_dice(rules.longest, count, torch.device("cpu")).unbind(1)
+    sampled = sample(Continuation(language, prompts), rules, count)
+    assert sampled == [[alone(prompt, own) for own in dice] for prompt in prompts]
+    assert len({len(answer) for own in sampled for answer in own}) > 2

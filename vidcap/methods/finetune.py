@@ -19,17 +19,19 @@ from vidcap.features.smolvlm import load_checkpoint
 from vidcap.methods.base import Decoded, Inputs, Request
 from vidcap.methods.captions import CaptionSampler, tokenised
 from vidcap.methods.features import FeatureMethod, Recipe
-from vidcap.methods.settings import Settings
+from vidcap.methods.settings import ConsensusSettings
+from vidcap.models.consensus import most_agreed
 from vidcap.models.vlm import Continuation, LanguageModel
 from vidcap.models.vlm_packing import PackedCaptions, pack
 from vidcap.models.vlm_prompt import Chat
+from vidcap.models.vlm_sampling import sample
 from vidcap.models.vlm_search import Rules, search
 from vidcap.terminal import counted, log
 
 _ADAPTED = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
 
 
-class FinetuneSettings(Settings):
+class FinetuneSettings(ConsensusSettings):
     paper: ClassVar[dict[str, Any]] = {"frames": 4, "batch_size": 8}
     usual_epochs = 2
     least_steps = 60
@@ -39,7 +41,7 @@ class FinetuneSettings(Settings):
     frames: int = Field(1, ge=1, le=64)
     rank: int = Field(16, ge=1)
     captions_per_clip: int = Field(12, ge=1)
-    agreement: float = Field(1.5, ge=0, le=16)
+    agreement: float = Field(2.0, ge=0, le=16)
     max_tokens: int = Field(64, ge=2)
     batch_size: int = Field(4, ge=1)
     learning_rate: float = Field(5e-4, gt=0)
@@ -110,16 +112,23 @@ class Finetune(FeatureMethod[FinetuneSettings]):
         return {"visual": visual, **pack(self._prompt, captions)}
 
     def decode(self, inputs: Sequence[NDArray[np.float16]]) -> list[Decoded]:
-        language, chat = self.model.language, self._chat
+        language, chat, settings = self.model.language, self._chat, self.settings
         tokens = torch.tensor([self._prompt] * len(inputs), device=self.device)
-        prompts = language.embed(tokens, _visual(inputs)).unbind()
-        rules = Rules(
-            [chat.end], self.settings.max_tokens, banned=chat.special, beams=self.settings.beam
-        )
-        found = search(Continuation(language, prompts), rules)
-        return [Decoded(chat.decode(answers[0].tokens).strip()) for answers in found]
+        answers = Continuation(language, language.embed(tokens, _visual(inputs)).unbind())
+        rules = Rules([chat.end], settings.max_tokens, banned=chat.special, beams=settings.beam)
+        if settings.consensus:
+            # Byte-pair tokens are numbered as they were merged, the commonest first.
+            commonest = chat.encode(" a")[0]
+            best = [
+                most_agreed(own, commonest) for own in sample(answers, rules, settings.consensus)
+            ]
+        else:
+            best = [found[0].tokens for found in search(answers, rules)]
+        return [Decoded(chat.decode(answer).strip()) for answer in best]
 
     def decoding(self) -> str:
+        if self.settings.consensus:
+            return f"the consensus of {self.settings.consensus} samples"
         return f"beam {self.settings.beam}, ranked by log-probability"
 
     def _answer(self, caption: str) -> list[int]:

@@ -57,3 +57,12 @@ class Settings(BaseModel):
             message = problem["msg"].removeprefix("Value error, ")
             which = f" {problem['loc'][0]}={problem['input']}" if problem["loc"] else ""
             raise UsageError(f"Bad setting{which}: {message}.") from None
+
+
+class ConsensusSettings(Settings):
+    """Of a method that can decode by consensus."""
+
+    consensus: int = Field(32, ge=0, le=1024)  # captions to sample; 0 for beam search
+
+    def with_beam(self, width: int) -> Self:
+        return super().with_beam(width).model_copy(update={"consensus": 0})

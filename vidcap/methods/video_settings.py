@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
-from vidcap.methods.settings import Settings
+from vidcap.methods.settings import ConsensusSettings
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 
@@ -17,7 +17,7 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, int | float) else value
 
 
-class CaptionerSettings(Settings):
+class CaptionerSettings(ConsensusSettings):
     paper: ClassVar[dict[str, Any]] = {
         "frames": 20,
         "width": 512,
@@ -54,12 +54,8 @@ class CaptionerSettings(Settings):
     min_count: PositiveInt | None = None
     captions_per_clip: PositiveInt = 5
     agreement: float = Field(2.0, ge=0, le=8)
-    consensus: int = Field(32, ge=0, le=1024)  # captions to sample; 0 for beam search
     average: float = Field(0.2, ge=0, le=1)
     learning_rate: float = Field(2e-3, gt=0)
-
-    def with_beam(self, width: int) -> Self:
-        return super().with_beam(width).model_copy(update={"consensus": 0})
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 import torch
+from torch import Tensor
 
 from vidcap.models.captioner import BOS, EOS, UNK, Captioner, Clips
 from vidcap.models.layers import Past
@@ -18,29 +19,41 @@ _TEMPERATURE, _LIKELIEST = 0.8, 20
 _ORDERS = (1, 2, 3, 4)
 
 
+def throw_dice(steps: int, count: int, device: torch.device) -> Tensor:
+    """(steps, count, 1). All clips meet these same numbers, so no result depends on its batch."""
+    return torch.rand(steps, count, 1, generator=torch.Generator().manual_seed(0)).to(device)
+
+
+def likeliest(logits: Tensor) -> tuple[Tensor, Tensor]:
+    """The few words worth drawing: their cumulative probabilities, and their ids."""
+    logits, words = logits.topk(min(_LIKELIEST, logits.shape[-1]))
+    return (logits / _TEMPERATURE).softmax(-1).cumsum(-1), words
+
+
+def draw(shares: Tensor, words: Tensor, thrown: Tensor) -> Tensor:
+    """(B, count, 1): the word of `likeliest` that each die lands on."""
+    return words.gather(-1, (shares < thrown * shares[..., -1:]).sum(-1, keepdim=True))
+
+
 @torch.no_grad()
 def sample(captioner: Captioner, clips: Clips, count: int, max_words: int) -> list[list[list[int]]]:
-    """`count` captions a clip. All clips meet the same random numbers, so the result repeats."""
+    """`count` captions a clip."""
     device = clips.tokens.device
-    dice = torch.rand(max_words + 1, count, 1, generator=torch.Generator().manual_seed(0))
     memory, past = captioner.encode(clips), Past()
     words = torch.full((len(clips.tokens), count, 1), BOS, device=device)
-    for step, thrown in enumerate(dice.to(device)):
+    for step, thrown in enumerate(throw_dice(max_words + 1, count, device)):
         logits = captioner.head(captioner.decode(memory, words[..., -1:], past)[:, :, 0]).float()
         forbid(logits, words, last=step == max_words)
-        logits, candidates = logits.topk(min(_LIKELIEST, logits.shape[-1]))
-        shares = (logits / _TEMPERATURE).softmax(-1).cumsum(-1)
-        drawn = (shares < thrown * shares[..., -1:]).sum(-1, keepdim=True)
-        words = torch.cat([words, candidates.gather(-1, drawn)], dim=-1)
+        words = torch.cat([words, draw(*likeliest(logits), thrown)], dim=-1)
         past.length += 1
         if (words == EOS).any(-1).all():
             break
     return [[list(takewhile(EOS.__ne__, row)) for row in own] for own in words[..., 1:].tolist()]
 
 
-def most_agreed(captions: Sequence[list[int]]) -> list[int]:
-    """By the cosine of their n-grams, as in CIDEr."""
-    vectors = [_vector(caption) for caption in captions]
+def most_agreed(captions: Sequence[list[int]], commonest: int = UNK + 1) -> list[int]:
+    """By the cosine of their n-grams, as in CIDEr. Ids grow rarer from `commonest` upwards."""
+    vectors = [_vector(caption, commonest) for caption in captions]
     total: Counter[tuple[int, ...]] = Counter()
     for vector in vectors:
         total.update(vector)
@@ -48,12 +61,12 @@ def most_agreed(captions: Sequence[list[int]]) -> list[int]:
     return captions[agreement.index(max(agreement))]
 
 
-def _vector(caption: list[int]) -> dict[tuple[int, ...], float]:
-    """A unit vector for each order. Words are numbered commonest first, so rare ones weigh more."""
+def _vector(caption: list[int], commonest: int) -> dict[tuple[int, ...], float]:
+    """A unit vector for each order. An n-gram weighs as much as its rarest word."""
     vector: dict[tuple[int, ...], float] = {}
     for order in _ORDERS:
         grams = (tuple(caption[i : i + order]) for i in range(len(caption) - order + 1))
-        weights = {gram: math.log1p(max(gram) - UNK) for gram in grams}
+        weights = {gram: math.log(2 + max(*gram, commonest) - commonest) for gram in grams}
         norm = math.hypot(*weights.values())
         vector |= {gram: weight / norm for gram, weight in weights.items()}
     return vector

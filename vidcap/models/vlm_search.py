@@ -65,7 +65,7 @@ def search(answers: Continuation, rules: Rules) -> list[list[Answer]]:
             for clip, *beams in zip(clips, *columns, strict=True):
                 found[clip] += map(Answer, *beams)
         step.index_fill_(-1, closed, -torch.inf)
-        _forbid_repeats(step, history, rules.unrepeated)
+        forbid_repeats(step, history, rules.unrepeated)
         scores, chosen = (scores[..., None] + step).flatten(1).topk(rules.beams)
         parents, tokens = chosen // step.shape[-1], chosen % step.shape[-1]
         history = torch.cat([history.take_along_dim(parents[..., None], 1), tokens[..., None]], -1)
@@ -82,7 +82,7 @@ def search(answers: Continuation, rules: Rules) -> list[list[Answer]]:
     return [sorted(met, key=lambda answer: -answer.merit) for met in found]
 
 
-def _forbid_repeats(step: Tensor, history: Tensor, size: int) -> None:
+def forbid_repeats(step: Tensor, history: Tensor, size: int) -> None:
     if history.shape[-1] >= size:
         runs = history.unfold(-1, size, 1)  # (B, K, runs, size)
         begun = (runs[..., :-1] == history[..., None, 1 - size :]).all(-1)
