@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+import vidcap
+
 
 def test_json_states_scores_intervals_and_protocol(cli, trained):
     result = json.loads(cli("evaluate", trained("mams"), "--no-meteor", "--format", "json").stdout)
@@ -39,3 +41,23 @@ def test_only_our_own_report_is_replaced(cli, trained, tmp_path):
     (page := tmp_path / "index.html").write_text("my home page")
     call = "evaluate", trained("baseline"), "--no-meteor", "--report", page
     assert [cli(*call, *flags).exit_code for flags in ([], ["--force"], [])] == [2, 0, 0]
+
+
+def test_seeds_are_averaged_and_different_systems_are_not(cli, job, trained, tmp_path):
+    seeds = [vidcap.train(**job("baseline"), seed=n, out=tmp_path / str(n)).run for n in (0, 1)]
+    first, second, other = (
+        vidcap.evaluate(run, meteor=False).scores["BLEU-1"] for run in (*seeds, trained("mams"))
+    )
+    both = vidcap.evaluate(seeds, against=trained("mams"), meteor=False)
+    assert first != second
+    assert both.scores["BLEU-1"] == pytest.approx((first + second) / 2)
+    assert both.comparison["BLEU-1"].difference == pytest.approx((first + second) / 2 - other)
+
+    globbed = cli("evaluate", trained("mams"), "--against", *seeds)
+    assert globbed.exit_code == 2 and "not seeds of one system" in globbed.stderr
+
+
+def test_a_report_that_cannot_be_written_is_refused_before_the_work(cli, tmp_path):
+    (tmp_path / "file").touch()
+    result = cli("evaluate", "no-run", "--report", tmp_path / "file" / "report.html")
+    assert "cannot be written" in result.stderr

@@ -100,6 +100,8 @@ def assess(
     if beam is not None and not 1 <= beam <= 256:
         raise UsageError(f"--beam must be from 1 to 256, not {beam}.")
     records = [Record.read(path) for path in (*ours, *theirs) if not _is_file(path)]
+    for paths in (ours, theirs):
+        _require_one_system(paths)
     if references and (records or dataset):
         raise UsageError("--references goes with --predictions. A run is scored on a data set.")
     if not (references or records or dataset or data):
@@ -140,6 +142,18 @@ def _paths(given: Paths) -> list[Path]:
 def _is_file(path: Path) -> bool:
     """Whether it is meant as a predictions file, and not as a run."""
     return not path.is_dir() and (path.exists() or bool(path.suffix))
+
+
+def _require_one_system(paths: Sequence[Path]) -> None:
+    """A shell turns `a-* --against b-*` into one run to compare with, and all others as ours."""
+    records = [None if _is_file(path) else Record.read(path) for path in paths]
+    kinds = [record and (record.method, record.settings) for record in records]
+    for path, kind in zip(paths, kinds, strict=True):
+        if kind != kinds[0]:
+            raise UsageError(
+                f"{paths[0]} and {path} are not seeds of one system, so their scores cannot be "
+                "averaged. Put --against before each run or file of the other system."
+            )
 
 
 def _open(records: Sequence[Record], name: str | None, data: Path | None) -> Dataset:

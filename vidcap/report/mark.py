@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from vidcap.report.record_sinks import already_exists
+from vidcap.report.record_sinks import already_exists, require_writable
 
 MARK = "Made by vidcap"
 
@@ -10,6 +10,7 @@ _HEAD_BYTES = 4096
 
 
 def require_ours(path: Path, *, force: bool) -> None:
+    require_writable(path)
     if path.is_file() and not force:
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
