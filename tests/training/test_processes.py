@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -51,13 +52,16 @@ def launch(folder, jobs):
 
 
 @pytest.fixture(scope="module")
-def launched(job, videos, tmp_path_factory):
+def launched(job, videos, tiny_encoder, tmp_path_factory):
     """One launch that extracts, trains each method, evaluates, and is then killed in training."""
     folder = tmp_path_factory.mktemp("processes")
     runs = {method: job(method) for method in ("mams", "sync", "finetune")}
     runs |= {method: job(method, **PLAIN) for method in ("baseline", "mopvc")}
+    clips = shutil.copytree(videos.parent / "clips", folder / "clips")
+    (clips / "empty.mp4").touch()
+    files = {"inputs": clips, "encoder": tiny_encoder, "frames": 4}
     jobs = [
-        ("extract", {"data": videos, "out": folder / "cache", "device": "cpu"}),
+        ("extract", {**files, "out": folder / "cache", "device": "cpu"}),
         *(("train", arguments | {"out": folder / name}) for name, arguments in runs.items()),
         ("evaluate", {"run": folder / "baseline", "meteor": False, "device": "cpu"}),
         ("train", job("mams") | {"out": folder / "killed", "kill_at_step": 4}),
@@ -72,8 +76,9 @@ def results(folder, number):
     return [json.loads((folder / f"jobs.{number}.{rank}").read_text()) for rank in (0, 1)]
 
 
-def test_extraction_is_shared_out(launched, videos):
-    assert [result["extracted"] for result in results(launched, 0)] == [15, 15]
+def test_extraction_is_shared_out_and_all_hear_of_a_bad_clip(launched, videos):
+    for result in results(launched, 0):
+        assert (result["extracted"], result["reused"], len(result["failures"])) == (30, 0, 1)
     shared, alone = (
         FeatureCache(launched / "cache"),
         FeatureCache(vidcap.extract(data=videos).cache),

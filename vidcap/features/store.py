@@ -17,7 +17,7 @@ from vidcap.features.external import read_external
 from vidcap.features.extract import Video, fill_cache
 from vidcap.features.settings import FeatureSettings
 from vidcap.parallel import own_share
-from vidcap.results import Failure
+from vidcap.results import Extraction, Failure
 from vidcap.terminal import log
 
 if TYPE_CHECKING:
@@ -50,6 +50,19 @@ def videos_of(dataset: Dataset, clips: Sequence[Clip]) -> list[Video]:
     return [Video(clip.id, clip.path, clip.span) for clip in clips if clip.path]
 
 
+def fill_together(
+    cache: FeatureCache, videos: Sequence[Video], settings: FeatureSettings, device: "torch.device"
+) -> Extraction:
+    """Each process extracts its share, and then waits to hear what all have done."""
+    shares = gather(fill_cache(cache, own_share(videos), settings, device), device)
+    return Extraction(
+        cache.folder,
+        sum(share.extracted for share in shares),
+        sum(share.reused for share in shares),
+        tuple(failure for share in shares for failure in share.failures),
+    )
+
+
 def open_cached(
     dataset: Dataset,
     clips: Sequence[Clip],
@@ -57,11 +70,10 @@ def open_cached(
     device: "torch.device",
     cache_root: Path | None,
 ) -> Store:
-    """Extract what is missing, each process its share, and read from the cache."""
+    """Extract what is missing, and read from the cache."""
     videos = videos_of(dataset, clips)
     cache = FeatureCache(cache_folder(dataset, settings.label, cache_root))
-    own = fill_cache(cache, own_share(videos), settings, device)
-    failures = tuple(failure for part in gather(own.failures, device) for failure in part)
+    failures = fill_together(cache, videos, settings, device).failures
     cache.refresh()
     failed = {failure.id for failure in failures}
     usable = [clip for clip in clips if clip.id in cache.clips and clip.id not in failed]

@@ -13,11 +13,10 @@ from vidcap.devices import resolve_device
 from vidcap.errors import UsageError, suggest
 from vidcap.features.cache import FeatureCache
 from vidcap.features.encoders import full_name
-from vidcap.features.extract import Video, fill_cache
+from vidcap.features.extract import Video
 from vidcap.features.settings import FeatureSettings
-from vidcap.features.store import cache_folder, videos_of
+from vidcap.features.store import cache_folder, fill_together, videos_of
 from vidcap.media.video import DECODERS
-from vidcap.parallel import own_share
 from vidcap.results import Extraction
 from vidcap.storage import optional_path
 
@@ -78,5 +77,5 @@ def extract(
         folder = cache_folder(dataset, settings.label, cache_root)
     else:
         folder = (cache_root or Path(".vidcap")) / "files" / settings.label
-    done = fill_cache(FeatureCache(folder), own_share(videos), settings, where)
+    done = fill_together(FeatureCache(folder), videos, settings, where)
     return replace(done, dataset=dataset.name if dataset else None)
