@@ -49,8 +49,10 @@ def progress(label: str, total: int, unit: str = "clips") -> Iterator[Callable[[
     from rich.progress import BarColumn, Progress, TextColumn
 
     columns = TextColumn(label, markup=False), BarColumn(), TextColumn("{task.description}")
+    # Results and notices pass through this console while the bar is up, and must stay as they are.
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
     with Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+        *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
     ) as bar:
         task = bar.add_task(status(), total=total)
 

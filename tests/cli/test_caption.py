@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+import sys
 
 import pytest
 from PIL import Image
@@ -10,6 +11,8 @@ from tests.tiny import COLOURS
 from vidcap.demo.film import write_film
 from vidcap.inference.caption import Options
 from vidcap.media.video import sample_frames
+from vidcap.report.record_sinks import to_stdout
+from vidcap.terminal import progress
 
 
 @pytest.fixture
@@ -86,3 +89,21 @@ def test_the_default_model_describes_a_real_clip(hub, real_data):
     clip = real_data / "msvd-clips" / "5YJaS2Eswg0_22_26.avi"
     (result,) = hub(lambda: vidcap.caption(clip))
     assert re.fullmatch(r"An? [^.,]+ is [^.,]+\.", result.caption)
+
+
+def test_a_timeline_tells_of_its_parts(cli, trained, tmp_path, monkeypatch):
+    monkeypatch.setattr("vidcap.terminal._PLAIN_INTERVAL_SECONDS", 0)
+    write_film(tmp_path / "long.mp4", [Image.new("RGB", (32, 32))] * 40, 1)
+    result = cli("caption", tmp_path / "long.mp4", "--model", trained("baseline"), "--timeline")
+    assert "2/3 parts" in result.stderr
+
+
+def test_results_pass_a_terminals_progress_bar_unchanged(capsys, caplog, monkeypatch):
+    line = '{"path": "a [draft] :dog: ' + "long " * 40 + 'name.mp4"}'
+    caplog.set_level("INFO", "vidcap")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    for stream in (sys.stdout, sys.stderr):
+        monkeypatch.setattr(stream, "isatty", lambda: True)
+    with progress("Captioning", 1):
+        to_stdout(line)
+    assert line in "".join(capsys.readouterr())

@@ -55,4 +55,6 @@ Output = Annotated[
         "--output", "-o", metavar="PATH", help="Write to this file, or subtitles into this folder."
     ),
 ]
-Force = Annotated[bool, Option("--force", help="Replace output files that exist.")]
+Force = Annotated[
+    bool, Option("--force", help="Replace output files that exist. A .jsonl is only added to.")
+]

@@ -6,6 +6,7 @@ from typer import Option
 
 from vidcap.cli import options
 from vidcap.cli.console import exit_if_failed, say, say_next
+from vidcap.features.tagging import DEFAULT_TAGGER
 from vidcap.terminal import log
 
 _WORDS_SHOWN = 12
@@ -15,7 +16,7 @@ def build_pos_pool(
     dataset: options.DatasetName = None,
     spacy_model: Annotated[
         str, Option(metavar="NAME|FOLDER", help="The spaCy pipeline that tags the captions.")
-    ] = "en_core_web_sm",
+    ] = DEFAULT_TAGGER,
     max_failures: options.MaxFailures = 0,
     data: options.Data = None,
     cache: options.Cache = None,

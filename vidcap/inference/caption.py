@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby, islice
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,7 +17,7 @@ from vidcap.media.video import Span, probe
 from vidcap.parallel import batched, prefetch, reader_count
 from vidcap.results import Caption, Failure, Segment
 from vidcap.runs.record import RECORD_FILE
-from vidcap.terminal import log
+from vidcap.terminal import log, progress
 
 if TYPE_CHECKING:
     from vidcap.inference.pretrained import PretrainedCaptioner
@@ -74,7 +74,7 @@ class _Part(NamedTuple):
 
     source: Source
     span: Span | None
-    is_last: bool
+    total: int  # of its video's parts
     content: Any  # what the model's `read` gave, or an InputError
 
 
@@ -130,9 +130,9 @@ class Captioner:
             try:
                 spans = plan_parts(source.path) if self.options.timeline else [None]
             except InputError as error:
-                yield _Part(source, None, True, error)
+                yield _Part(source, None, 1, error)
                 continue
-            yield from (_Part(source, span, span is spans[-1], None) for span in spans)
+            yield from (_Part(source, span, len(spans), None) for span in spans)
 
     def _described(self, sources: Sequence[Source]) -> Iterator[tuple[_Part, Any]]:
         model = self.load()
@@ -153,7 +153,14 @@ class Captioner:
             for part in batch:
                 yield part, None if isinstance(part.content, InputError) else next(texts)
 
-    def _assembled(self, parts: Iterable[tuple[_Part, Any]]) -> Iterator[Caption | Failure]:
+    def _assembled(self, parts: Iterator[tuple[_Part, Any]]) -> Iterator[Caption | Failure]:
+        for first in parts:
+            total = first[0].total
+            own = chain([first], islice(parts, total - 1))
+            yield self._joined(_with_progress(own, total) if total > 1 else own)
+
+    def _joined(self, parts: Iterable[tuple[_Part, Any]]) -> Caption | Failure:
+        """One video's result. The parts' frames are let go one by one."""
         segments: list[Segment] = []
         error = None
         for part, said in parts:
@@ -163,9 +170,7 @@ class Captioner:
                 text = said if isinstance(said, str) else said.text
                 start, end = part.span or (0.0, part.content.duration)
                 segments.append(Segment(start, end, text))
-            if part.is_last:
-                yield _failure(part.source, error) if error else self._caption(part, said, segments)
-                segments, error = [], None
+        return _failure(part.source, error) if error else self._caption(part, said, segments)
 
     def _caption(self, last: _Part, said: Any, parts: Sequence[Segment]) -> Caption:
         options, source, duration = self.options, last.source, parts[-1].end
@@ -196,6 +201,13 @@ class Captioner:
             route=details.get("route"),
             frames=frames or None,
         )
+
+
+def _with_progress(parts: Iterable[tuple[_Part, Any]], total: int) -> Iterator[tuple[_Part, Any]]:
+    with progress("Captioning the timeline", total, "parts") as advance:
+        for part in parts:
+            yield part
+            advance(1)
 
 
 def _failure(source: Source, error: InputError) -> Failure:

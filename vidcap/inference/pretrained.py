@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from vidcap.devices import has_fast_bfloat16
+from vidcap.features.encoders import ALIASES
 from vidcap.features.smolvlm import SmolVlmEncoder
 from vidcap.inference.shorten import DANGLING
 from vidcap.media.keyframes import representative_frames
@@ -16,14 +17,13 @@ from vidcap.models.vlm_search import Answer, Rules, search
 
 SENTENCE_FRAMES, DETAIL_FRAMES = 2, 4  # at most; a clip of one scene gets one
 
+_BATCH_FRAMES = 32  # memory goes by frames, and not by clips
 _ASK_FOR_SENTENCE = "Describe this video in one short sentence."
 _ASK_FOR_DETAIL = "Describe this video in a few sentences."
 _FULL_STOPS = (".", "!", "?", '."')
 
 
 class PretrainedCaptioner:
-    batch_size = 16
-
     def __init__(
         self,
         name: str,
@@ -34,7 +34,9 @@ class PretrainedCaptioner:
         frames: int | None = None,
     ) -> None:
         self._frames, self._detail = frames, detail
-        self._encoder = SmolVlmEncoder(name, device)
+        self._most = DETAIL_FRAMES if detail else SENTENCE_FRAMES
+        self.batch_size = max(1, _BATCH_FRAMES // max(frames or self._most, SENTENCE_FRAMES))
+        self._encoder = SmolVlmEncoder(ALIASES.get(name, name), device)
         checkpoint = self._encoder.checkpoint
         self._model = LanguageModel(checkpoint.model).to(device)
         self._chat = Chat(checkpoint.tokenizer, self._model.image_token, checkpoint.grid**2)
@@ -44,8 +46,7 @@ class PretrainedCaptioner:
             self._model.multiply_in(torch.bfloat16)
 
     def read(self, path: Path, span: tuple[float, float] | None = None) -> Frames:
-        most = DETAIL_FRAMES if self._detail else SENTENCE_FRAMES
-        return representative_frames(path, count=self._frames, most=most, span=span)
+        return representative_frames(path, count=self._frames, most=self._most, span=span)
 
     @torch.no_grad()
     def describe(self, clips: Sequence[Frames]) -> list[str]:
