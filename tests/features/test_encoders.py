@@ -123,3 +123,19 @@ def test_int8_keeps_small_tokens_beside_a_huge_one():
     tokens[0] *= 1000
     layer = Int8Linear(linear)
     assert cosines(layer(tokens), linear(tokens)).min() > 0.999
+
+
+def test_a_gpus_batches_are_padded_and_halved_until_they_fit(tiny_encoder, pictures, monkeypatch):
+    encoder = load_encoder(str(tiny_encoder), CPU, precision="float32")
+    expected, forward, sizes = encoded(encoder, pictures * 3), encoder.forward, []
+
+    def with_little_memory(pixels):
+        sizes.append(len(pixels))
+        if len(pixels) > 4:
+            raise torch.OutOfMemoryError
+        return forward(pixels)
+
+    monkeypatch.setattr(encoder, "forward", with_little_memory)
+    monkeypatch.setattr(encoder, "_on_cpu", encoder._on_gpu)
+    np.testing.assert_allclose(encoded(encoder, pictures * 3), expected, atol=0.01)
+    assert sizes == [64, 32, 16, 8, 4, 4]

@@ -57,7 +57,7 @@ def make(folder):
     for method in ("baseline", "mams", "mopvc"):
         train(method, method, **LEARNS)
     train("sync", "sync", epochs=10)
-    train("finetune", "finetune", model=VLM, epochs=10, learning_rate=0.02)
+    train("finetune", "finetune", model=VLM, epochs=10, learning_rate=0.02, beam=2, consensus=0)
     with patch.object(Trainer, "_train_epoch", stop_in_epoch_two(Trainer._train_epoch)):
         train("unfinished", "baseline", epochs=2)
 

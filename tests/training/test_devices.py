@@ -1,11 +1,14 @@
 """Every method on a GPU; and, on any machine, that a step never needs the host."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
 
 import vidcap
 from vidcap.datasets import open_dataset
+from vidcap.devices import resolve_device
 from vidcap.features.cache import FeatureCache
 from vidcap.methods.base import Request
 from vidcap.methods.table import METHODS, method_class
@@ -30,6 +33,14 @@ def test_a_step_stays_on_its_device_and_reads_no_value_back(method, job):
     logged = [value for pair in loss.logged.values() for value in pair]
     assert {value.device.type for value in [loss.total, loss.count, *logged]} == {"meta"}
     assert any(weight.grad is not None for weight in made.model.parameters())
+
+
+def test_auto_falls_back_to_the_cpu_where_apples_gpu_fails(monkeypatch, caplog):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", Mock(side_effect=RuntimeError("out of order")))
+    assert resolve_device("auto") == torch.device("cpu")
+    assert "out of order" in caplog.text
 
 
 @pytest.mark.gpu

@@ -4,12 +4,19 @@ import json
 import shutil
 
 import pytest
+import torch
 
 import vidcap
-from tests.tiny import LEARNS, SETTINGS, assert_same_weights, weights
+from tests.tiny import EXAMPLES, LEARNS, SETTINGS, assert_same_weights, weights
+from vidcap.features.cache import FeatureCache
+from vidcap.features.pool import Pool
+from vidcap.methods.bases import BASES
 from vidcap.methods.table import METHODS
+from vidcap.methods.video_settings import MamsSettings
+from vidcap.runs.run import load_run
 from vidcap.training import loop
 
+CPU = torch.device("cpu")
 VIDEO_METHODS = [name for name in METHODS if name != "sync"]
 
 
@@ -106,3 +113,42 @@ def test_the_log_has_routes_tags_and_experts(trained):
     shares = [share for name, share in mopvc.items() if name.startswith("expert ")]
     assert len(shares) == 6
     assert sum(shares) == pytest.approx(1)
+
+
+def test_mams_shares_the_clips_out_and_runs_only_the_chosen_module(trained, videos):
+    assert vidcap.evaluate(trained("mams"), split="train", meteor=False).protocol["routes"] == {
+        "small": pytest.approx(0.5, abs=0.06),
+        "large": pytest.approx(0.5, abs=0.06),
+    }
+    method, cache = load_run(trained("mams"), CPU).method, vidcap.extract(data=videos).cache
+    encoded = []
+    for name, module in zip(("small", "large"), method.mams.captioners, strict=True):
+        module.visual.register_forward_hook(
+            lambda _, given, __, name=name: encoded.append((name, given[0].tokens.shape[1]))
+        )
+    for path in videos.parent.glob("clips/train-*"):
+        encoded.clear()
+        route = method.decode([FeatureCache(cache).read(path.stem)])[0].details["route"]
+        assert encoded == [(route, {"small": 2, "large": 4}[route])]
+
+
+def test_training_ranks_each_pool_without_the_clips_own_captions(job, tmp_path, monkeypatch):
+    left_out, rank = [], Pool.rank
+    monkeypatch.setattr(Pool, "rank", lambda *given: left_out.append(given[3]) or rank(*given))
+    vidcap.train(**job("mopvc", epochs=1), out=tmp_path / "run")
+    assert [("noun", "screen") in own for own in left_out] == [True] * 18 + [False] * 6
+
+
+def test_the_manuals_own_base_trains_under_mams(features, tmp_path, monkeypatch):
+    page, names = (EXAMPLES.parent / "docs" / "architecture.md").read_text(encoding="utf-8"), {}
+    exec(page.partition("```python")[2].partition("```")[0], names)
+    monkeypatch.setitem(BASES, "mine", names["MyBase"])
+    settings = SETTINGS["mams"] | LEARNS | {"epochs": 12, "learning_rate": 0.02, "base": "mine"}
+    run = vidcap.train(method="mams", data=features, settings=settings, out=tmp_path / "run").run
+    assert vidcap.evaluate(run, meteor=False).scores["BLEU-3"] > 60
+
+
+def test_no_setting_is_silently_idle():
+    assert MamsSettings.from_preset("cpu", {"beam": 3}).consensus == 0
+    with pytest.raises(vidcap.UsageError, match="base=mopvc"):
+        MamsSettings.from_preset("cpu", {"pools": 2})

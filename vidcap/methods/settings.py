@@ -66,3 +66,8 @@ class ConsensusSettings(Settings):
 
     def with_beam(self, width: int) -> Self:
         return super().with_beam(width).model_copy(update={"consensus": 0})
+
+    @classmethod
+    def from_preset(cls, preset: str, changes: Mapping[str, Any]) -> Self:
+        implied = {"consensus": 0} if "beam" in changes else {}
+        return super().from_preset(preset, {**implied, **changes})

@@ -1,10 +1,12 @@
 """The settings of the baseline, MoP-VC and MAMS. docs/training.md explains each."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
+from vidcap.errors import UsageError
 from vidcap.methods.settings import ConsensusSettings
 
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -97,7 +99,6 @@ class MamsSettings(SyntaxSettings):
 
     paper = SyntaxSettings.paper | {
         "frames": 32,
-        "thresholds": None,
         "route_warmup": 0.1,
         "share_decoder": False,
     }
@@ -114,6 +115,14 @@ class MamsSettings(SyntaxSettings):
     share_decoder: bool = True
     sparsity_weight: float = Field(0.5, ge=0)
     binarise_mask: bool = False
+
+    @classmethod
+    def from_preset(cls, preset: str, changes: Mapping[str, Any]) -> Self:
+        settings = super().from_preset(preset, changes)
+        of_branch = SyntaxSettings.model_fields.keys() - CaptionerSettings.model_fields.keys()
+        if settings.base != "mopvc" and (idle := of_branch & changes.keys()):
+            raise UsageError(f"The setting '{min(idle)}' is MoP-VC's. Add --set base=mopvc.")
+        return settings
 
     @model_validator(mode="after")
     def _modules_ascend(self) -> Self:
