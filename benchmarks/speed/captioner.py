@@ -1,9 +1,10 @@
 """A training epoch and beam search, each beside the same model without its savings.
 
-The weights, features and captions are random, of the sizes that the `cpu` preset meets on MSR-VTT.
+The weights, features and captions are random, of the sizes that the presets meet on MSR-VTT.
 """
 
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import torch
@@ -14,28 +15,36 @@ from vidcap.corpus.vocabulary import SPECIALS, Vocabulary
 from vidcap.devices import resolve_device
 from vidcap.methods.baseline import Baseline
 from vidcap.methods.features import Recipe
+from vidcap.methods.settings import PRESETS
 from vidcap.methods.video_settings import CaptionerSettings
 from vidcap.models.captioner import BOS, EOS, UNK, Captioner, Clips
 from vidcap.models.search import beam_search, forbid
 from vidcap.training.batches import Batch
 from vidcap.training.optimiser import Optimiser
 
-CLIPS, WORDS, CAPTION_WORDS = 64, 2500, 10
-RECIPE = Recipe(None, tuple(range(16)), slots=5, width=384)
+CLIPS, BATCH, WORDS, CAPTION_WORDS = 64, 16, 2500, 10
+SLOTS, WIDTH = 5, 384
 
 
-def run(data: Path, work: Path) -> list[Row]:
+def run(data: Path, work: Path) -> Iterator[Row]:
     torch.manual_seed(0)
-    device, settings = resolve_device(), CaptionerSettings()
-    method = Baseline(settings, RECIPE, Vocabulary([*SPECIALS, *map(str, range(WORDS))]))
-    features = torch.randn(CLIPS, len(RECIPE.used_frames), RECIPE.slots, RECIPE.width).half()
-    method.model.to(device)
-    return [_search(method, features.to(device)), _epoch(method, features, device)]
+    device = resolve_device()
+    for preset in PRESETS:
+        settings = CaptionerSettings.from_preset(preset, {"batch_size": BATCH})
+        recipe = Recipe(None, tuple(range(settings.frames)), SLOTS, WIDTH)
+        method = Baseline(settings, recipe, Vocabulary([*SPECIALS, *map(str, range(WORDS))]))
+        method.model.to(device)
+        # A step of the paper's size takes a CPU many seconds, and every step is alike.
+        clips = BATCH if (preset, device.type) == ("paper", "cpu") else CLIPS
+        features = torch.randn(clips, settings.frames, SLOTS, WIDTH).half()
+        if preset == "cpu":
+            yield _search(method, features.to(device))
+        yield _epoch(method, preset, features, device)
 
 
-def _epoch(method: Baseline, features: Tensor, device: torch.device) -> Row:
+def _epoch(method: Baseline, preset: str, features: Tensor, device: torch.device) -> Row:
     count, size = method.settings.captions_per_clip, method.settings.batch_size
-    words = torch.randint(UNK + 1, WORDS, (CLIPS, count, CAPTION_WORDS + 1))
+    words = torch.randint(UNK + 1, WORDS, (len(features), count, CAPTION_WORDS + 1))
     shared = {"features": features, "words": words[..., :-1], "targets": words[..., 1:]}
     apart = {name: tensor.flatten(0, 1)[:, None] for name, tensor in shared.items()}
     apart["features"] = features.repeat_interleave(count, 0)
@@ -53,7 +62,7 @@ def _epoch(method: Baseline, features: Tensor, device: torch.device) -> Row:
         optimiser.take_sums()  # waits for the device
 
     return Row(
-        f"A training epoch of {CLIPS} clips",
+        f"A training epoch of {len(features)} clips, preset `{preset}`",
         "encoding the clip once per caption",
         best_seconds(lambda: epoch(shared, size)),
         best_seconds(lambda: epoch(apart, size * count)),

@@ -1,34 +1,70 @@
 """`vidcap extract` with DINOv2-small, beside decord and transformers. Whole processes are timed."""
 
+import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from benchmarks.speed.measure import Row, best_seconds, run_process
+from vidcap.errors import ModelError
 from vidcap.features.cache import FeatureCache
+from vidcap.features.encoders import ALIASES
+from vidcap.features.hub import fetch
 
-CLIPS, FRAMES = 8, 20
+CLIPS, FRAMES = 64 if torch.cuda.is_available() else 16, 20
+EXAMPLE = Path(__file__).parents[2] / "examples" / "video.mp4"
 # Twelve layers of width 384 over 257 tokens: the linear layers, and the attention.
 FLOPS_A_FRAME = 12 * 257 * (24 * 384**2 + 4 * 257 * 384)
 
 
 def run(data: Path, work: Path) -> list[Row]:
-    videos = sorted((data / "msvd-clips").iterdir())[:CLIPS]
-    options = "--encoder", "dinov2-small", "--frames", FRAMES, "--out", work / "cache"
+    (videos, stand_in_clips), (model, stand_in_weights) = _videos(data, work), _model(work)
+    options = "--encoder", model, "--frames", FRAMES, "--out", work / "cache"
     seconds, megabytes, _ = run_process(
         [sys.executable, "-m", "vidcap", "extract", *videos, *options]
     )
-    peer_seconds, peer_megabytes, _ = run_process(
-        [sys.executable, "-m", "benchmarks.speed.stock", "extract", FRAMES, work / "a.npy", *videos]
-    )
+    stock = sys.executable, "-m", "benchmarks.speed.stock", "extract", model
+    peer_seconds, peer_megabytes, _ = run_process([*stock, FRAMES, work / "a.npy", *videos])
     cache = FeatureCache(work / "cache")
     ours = torch.tensor(np.stack([cache.read(video.stem)[:, 0] for video in videos])).float()
     cosine = torch.cosine_similarity(ours, torch.from_numpy(np.load(work / "a.npy")), dim=-1).min()
-    square = torch.randn(2048, 2048)
-    peak = 2 * len(square) ** 3 / best_seconds(lambda: square @ square)
-    share = CLIPS * FRAMES * FLOPS_A_FRAME / seconds / peak
-    check = f"cosine {cosine:.4f} at least; {share:.0%} of the CPU's {peak / 1e9:.0f} GFLOP/s"
-    job, peer = f"`extract`, {CLIPS} clips of {FRAMES} frames", "decord and transformers"
+    peak = _peak_flops()
+    share = len(videos) * FRAMES * FLOPS_A_FRAME / seconds / peak
+    check = f"cosine {cosine:.4f} at least"
+    if not torch.cuda.is_available():
+        check += f"; {share:.0%} of the CPU's {peak / 1e9:.0f} GFLOP/s"
+    job, peer = f"`extract`, {len(videos)} clips of {FRAMES} frames", "decord and transformers"
+    job += stand_in_clips + stand_in_weights
     return [Row(job, peer, seconds, peer_seconds, 1.3, check, megabytes, peer_megabytes)]
+
+
+def _peak_flops() -> float:
+    """The float32 rate with a product on each thread, which beats one product on all."""
+    threads, square = torch.get_num_threads(), torch.randn(2048, 2048)
+    with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+        seconds = best_seconds(lambda: [*pool.map(square.mm, [square] * threads)])
+    torch.set_num_threads(threads)
+    return threads * 2 * len(square) ** 3 / seconds
+
+
+def _videos(data: Path, work: Path) -> tuple[list[Path], str]:
+    """The clips, and what the table must say of them."""
+    if (data / "msvd-clips").is_dir():
+        return sorted((data / "msvd-clips").iterdir())[:CLIPS], ""
+    copies = [work / f"{number}.mp4" for number in range(CLIPS)]
+    return [shutil.copy(EXAMPLE, copy) for copy in copies], ", of the example video"
+
+
+def _model(work: Path) -> tuple[Path, str]:
+    try:
+        return fetch(ALIASES["dinov2-small"]).path, ""
+    except ModelError:
+        from transformers import BitImageProcessor, Dinov2Config, Dinov2Model
+
+        config = Dinov2Config(hidden_size=384, num_attention_heads=6)
+        Dinov2Model(config).save_pretrained(work / "model")
+        BitImageProcessor(size={"shortest_edge": 256}).save_pretrained(work / "model")
+        return work / "model", ", with random weights"

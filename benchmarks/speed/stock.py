@@ -1,6 +1,6 @@
 """What one would write with decord and transformers: a clip at a time, in float32.
 
-python -m benchmarks.speed.stock extract FRAMES OUT.npy VIDEO...
+python -m benchmarks.speed.stock extract MODEL_FOLDER FRAMES OUT.npy VIDEO...
 python -m benchmarks.speed.stock caption FRAMES OUT.json VIDEO...
 
 For captions, FRAMES may be a JSON file that gives each clip's seconds.
@@ -32,8 +32,7 @@ def read(video: str, frames: str) -> list[np.ndarray]:
     return list(reader.get_batch(indices.astype(int)).asnumpy())
 
 
-def extract(frames: str, out: str, *videos: str) -> None:
-    folder = fetch(ALIASES["dinov2-small"]).path
+def extract(folder: str, frames: str, out: str, *videos: str) -> None:
     processor = transformers.AutoImageProcessor.from_pretrained(folder)
     model = transformers.AutoModel.from_pretrained(folder).to(DEVICE)
     inputs = (processor(read(video, frames), return_tensors="pt").to(DEVICE) for video in videos)
