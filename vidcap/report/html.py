@@ -100,7 +100,7 @@ def _plain(value: Any) -> str:
     if isinstance(value, list | tuple):
         more = f" and {len(value) - _LISTED_IDS:,} more" if len(value) > _LISTED_IDS else ""
         return ", ".join(map(_plain, value[:_LISTED_IDS])) + more
-    return str(value)
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def _pictures(
