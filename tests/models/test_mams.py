@@ -149,3 +149,9 @@ def test_the_noise_of_the_draws_neither_reaches_the_tokens_nor_outweighs_the_cap
         for part in (mams.scorer, mams.captioners)
     )
     assert 0 < scorer < captioners / 1000
+
+
+def test_encoders_under_one_decoder_start_alike_and_are_not_shared():
+    small, large = build().captioners
+    assert small.head is large.head and small.encoder is not large.encoder
+    assert_close(small.state_dict(), large.state_dict())

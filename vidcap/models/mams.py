@@ -56,6 +56,8 @@ class Mams(nn.Module):
 
         captioners = [build() for _ in self.frame_counts]
         for captioner in captioners[:-1] if routing.share_decoder else ():
+            # One decoder has to read every encoder, so they start out alike.
+            captioner.load_state_dict(captioners[-1].state_dict())
             for part in captioner.decoder_parts:
                 setattr(captioner, part, getattr(captioners[-1], part))
         self.captioners = Several[Captioner](captioners)
