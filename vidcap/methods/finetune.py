@@ -33,8 +33,8 @@ _ADAPTED = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "dow
 
 class FinetuneSettings(ConsensusSettings):
     paper: ClassVar[dict[str, Any]] = {"frames": 4, "batch_size": 8}
-    usual_epochs = 2
-    least_steps = 60
+    usual_epochs = 1
+    least_steps = 150
 
     model: str = "smolvlm"  # or a sibling's hub id, or a folder
     prompt: str = "What is happening?"
