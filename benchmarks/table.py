@@ -1,6 +1,7 @@
 """The table of the video methods: python -m benchmarks.table MSRVTT_900 WORK
 
-It extracts, trains and scores only what is missing, so a stopped command goes on when repeated.
+It extracts and trains only what is missing, so a stopped command goes on when repeated.
+Runs are recognised by their settings: after a change to the code, empty WORK/runs.
 """
 
 import argparse

@@ -60,7 +60,9 @@ def extract(
     log.info("Extracted %s; %d were cached already.", counted(done.extracted, "clip"), done.reused)
     if done.extracted or done.reused:
         say(str(done.cache))
-        if done.dataset and not out:
+        if done.dataset and not out and encoder == "smolvlm":
+            say_next("train", done.dataset, method="finetune", data=data, cache=cache)
+        elif done.dataset and not out:
             if (encoder, frames, grid) != (None, None, None):
                 log.info(
                     "`train` takes the encoder, frames and grid from data.toml: set them there."
