@@ -37,18 +37,28 @@ def draw(shares: Tensor, words: Tensor, thrown: Tensor) -> Tensor:
 
 @torch.no_grad()
 def sample(captioner: Captioner, clips: Clips, count: int, max_words: int) -> list[list[list[int]]]:
-    """`count` captions a clip."""
+    """`count` captions a clip. Those that have ended leave the batch, as far as all clips allow."""
     device = clips.tokens.device
     memory, past = captioner.encode(clips), Past()
-    words = torch.full((len(clips.tokens), count, 1), BOS, device=device)
+    clip = torch.arange(len(clips.tokens), device=device)[:, None]
+    said = torch.full((len(clip), count, max_words + 2), BOS, device=device)
+    going = torch.arange(count, device=device).expand(len(clip), -1)  # (B, C): which samples
     for step, thrown in enumerate(throw_dice(max_words + 1, count, device)):
+        words = said[clip, going, : step + 1]
         logits = captioner.head(captioner.decode(memory, words[..., -1:], past)[:, :, 0]).float()
         forbid(logits, words, last=step == max_words)
-        words = torch.cat([words, draw(*likeliest(logits), thrown)], dim=-1)
-        past.length += 1
-        if (words == EOS).any(-1).all():
+        said[clip, going, step + 1] = draw(*likeliest(logits), thrown[going])[..., 0]
+        ended = (said[clip, going] == EOS).any(-1)
+        most = int((~ended).sum(1).max())
+        if not most:
             break
-    return [[list(takewhile(EOS.__ne__, row)) for row in own] for own in words[..., 1:].tolist()]
+        if most < going.shape[1]:
+            kept = ended.int().argsort(stable=True)[:, :most]
+            past.advance((clip * going.shape[1] + kept).flatten())
+            going = going[clip, kept]
+        else:
+            past.length += 1
+    return [[list(takewhile(EOS.__ne__, row)) for row in own] for own in said[..., 1:].tolist()]
 
 
 def most_agreed(captions: Sequence[list[int]], commonest: int = UNK + 1) -> list[int]:
