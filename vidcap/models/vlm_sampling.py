@@ -25,7 +25,8 @@ def sample(answers: Continuation, rules: Rules, count: int) -> list[list[list[in
         # An answer that has ended is on no branch: it draws from the first, and ignores the token.
         places = [[_place(answer, own) for answer in said[clip]] for clip, own in branches.items()]
         index = torch.tensor(places, device=device)[..., None]
-        drawn = draw(*(part.take_along_dim(index, 1) for part in likeliest(step)), thrown)
+        shares, words = (part.take_along_dim(index, 1) for part in likeliest(step))
+        drawn = draw(shares, words, thrown)
         for clip, tokens in zip(branches, drawn[..., 0].tolist(), strict=True):
             said[clip] = [
                 (*answer, token) if len(answer) == length and token not in rules.endings else answer
