@@ -1,7 +1,7 @@
 """The table of the video methods: python -m benchmarks.table MSRVTT_900 WORK
 
 It extracts and trains only what is missing, so a stopped command goes on when repeated.
-Runs are recognised by their settings: after a change to the code, empty WORK/runs.
+Runs are recognised by their settings: after a change to the code or to --frames, empty WORK/runs.
 """
 
 import argparse
@@ -61,7 +61,7 @@ def write_data_file(clips: Path, work: Path, frames: int) -> Path:
         work / "data.toml",
         f"[datasets.msrvtt-900]\nvideos = '{clips.resolve() / 'clips'}'\n"
         f"captions = '{clips.resolve() / 'videodatainfo.json'}'\n"
-        f"encoder = 'dinov2-small'\nframes = {frames}\n",
+        f"cut = false\nencoder = 'dinov2-small'\nframes = {frames}\n",
     )
     return work / "data.toml"
 

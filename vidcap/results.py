@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+Span = tuple[float, float]  # a start and an end
+
 
 @dataclass(frozen=True)
 class _Result:

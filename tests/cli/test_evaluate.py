@@ -61,3 +61,20 @@ def test_a_report_that_cannot_be_written_is_refused_before_the_work(cli, tmp_pat
     (tmp_path / "file").touch()
     result = cli("evaluate", "no-run", "--report", tmp_path / "file" / "report.html")
     assert "cannot be written" in result.stderr
+
+
+@pytest.mark.parametrize("source", ["references", "data"])
+def test_timed_predictions_are_paired_by_their_times(source, tmp_path):
+    said = ["a cook chops two onions", "oil heats in a pan", "the soup is served hot"]
+    rows = [f"x.mp4,{10 * n},{10 * n + 9.6},{text}" for n, text in enumerate(said)]
+    ours = [rows[2].replace("29.6", "30"), "x.mp4,50,60,nobody asked", rows[1]]
+    for name, lines in (("truth.csv", rows), ("ours.csv", ours)):
+        (tmp_path / name).write_text("\n".join(["id,start,end,caption", *lines]))
+    (tmp_path / "x.mp4").touch()
+    (tmp_path / "data.toml").write_text(
+        "[datasets.mine]\nvideos = '.'\ncaptions.test = 'truth.csv'\ncut = true"
+    )
+    truth = {source: tmp_path / {"references": "truth.csv", "data": "data.toml"}[source]}
+    result = vidcap.evaluate(predictions=tmp_path / "ours.csv", meteor=False, **truth)
+    assert result.scores["BLEU-4"] == pytest.approx(100)
+    assert (result.protocol["missing"], result.protocol["extra"]) == (["x#0"], ["x@50-60"])

@@ -66,6 +66,7 @@ FILES = {
         "sentences": records("video_id", "caption"),
     },
     "metadata.jsonl": "\n".join(map(json.dumps, records("file_name", "text"))),
+    "no-errors.json": [record | {"error": None} for record in records("id", "text")],
     "packed.zip": zipped("captions.csv", TABLE),
 }
 
@@ -89,6 +90,7 @@ def test_a_folder_of_captions(files, tmp_path):
         ("names.csv", "one,two,three\nx,a cat sits,y", "columns"),
         ("two-kinds.csv", "id,caption,description\na,a cat,a dog", "columns"),
         ("quote.csv", 'id,caption\na.mp4,"a cat\nb.mp4,a dog', "line 2: has a quote"),
+        ("comma.csv", "id,caption,notes\na,he runs, then sits,", "line 2: .*put quotes"),
         ("russian.csv", "id,caption\na,собака бежит".encode("cp1251"), "`encoding`"),
         ("cut.json", '[{"id": "a", "caption": "a c', "line 1, column"),
         ("deep.json", "[" * 100_000, "nested beyond the limit"),

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from vidcap import InputError, UsageError
+from vidcap.corpus.captions import read_references
 from vidcap.corpus.config import find_entry
 from vidcap.datasets import open_dataset
 
@@ -57,6 +58,21 @@ def test_ids_find_their_files_however_they_are_spelt(dataset):
 def test_what_would_make_scores_wrong_is_refused(dataset, table, cause):
     with pytest.raises(InputError, match=cause):
         dataset({"captions.csv": table, "clips/cats/x.mp4": "", "clips/dogs/x.mp4": ""})
+
+
+def test_times_are_not_ignored_in_silence(dataset, caplog):
+    files = {"captions.csv": "id,caption,start,end\nx,a cat,3,5", "clips/x.mp4": ""}
+    assert dataset(files).clips[0].span is None
+    assert "`cut = true`" in caplog.text
+
+
+def test_a_segment_has_one_number_in_a_data_set_and_in_references(dataset, tmp_path):
+    table = "id,caption,start,end\nx,a cat,0,1\nx,,1,2\nx,a dog,2,3"
+    keys = "videos = 'clips'\ncaptions = 'captions.csv'\ncut = true"
+    clips = dataset({"captions.csv": table, "clips/x.mp4": ""}, keys).clips
+    references = read_references(tmp_path / "captions.csv")
+    assert {clip.id: [*clip.captions] for clip in clips} == references
+    assert references == {"x#0": ["a cat"], "x#2": ["a dog"]}
 
 
 def test_the_humanml3d_layout(dataset):

@@ -21,6 +21,7 @@ def timed(text, centres, edges):
         "someone stands up|before limping away",
         "a person walks while waving and",
         "then a figure does jumping jacks",
+        "a person walks in circles|and takes small steps",
         "ein mensch geht",
     ],
 )

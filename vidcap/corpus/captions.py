@@ -6,17 +6,18 @@ import re
 import zipfile
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from vidcap.corpus.config import CaptionFormat
 from vidcap.corpus.inputs import clean_id, walk, without_extension
 from vidcap.corpus.json_rows import json_rows
-from vidcap.corpus.rows import Row, Span, Unreadable, as_texts
+from vidcap.corpus.rows import Row, Unreadable, as_texts
 from vidcap.corpus.splits import require_split
 from vidcap.corpus.tables import table_rows
 from vidcap.corpus.textfile import MAX_TEXT_BYTES, decode, read_bytes, read_lines
 from vidcap.errors import InputError
+from vidcap.results import Span
 from vidcap.terminal import counted, log
 
 _JSON, _SPREADSHEETS = (".json", ".jsonl", ".ndjson"), (".csv", ".tsv")
@@ -26,6 +27,7 @@ _SUBTITLES = re.compile(r"\s*(WEBVTT|\d+\n[\d:,.]+ --> )")
 _NUMBERS = re.compile(r"(?:\d[\d.,: ]*)?")
 _WORKBOOK = "is a workbook. Save the sheet as CSV (UTF-8) and give that file"
 _DETECT = CaptionFormat()
+_ROUNDING_SECONDS = 0.75  # both ends rounded to whole seconds
 
 
 def read_rows(path: Path, form: CaptionFormat = _DETECT) -> list[Row]:
@@ -62,9 +64,7 @@ def read_rows(path: Path, form: CaptionFormat = _DETECT) -> list[Row]:
 
 def read_references(path: Path, split: str | None = None) -> dict[str, list[str]]:
     """Each clip's captions. Where videos have several timed segments, a clip is `video#n`."""
-    rows = _without_extensions(read_rows(path))
-    if has_segments(rows):
-        rows = number_segments(rows)
+    rows = _clip_rows(read_rows(path))
     if split is not None:
         split = require_split(split)
         if not any(row.split for row in rows):
@@ -83,10 +83,30 @@ def read_references(path: Path, split: str | None = None) -> dict[str, list[str]
     return dict(references)
 
 
-def read_predictions(path: Path) -> list[tuple[str, str]]:
-    """Every id and caption in the file's order, doubled and empty ones too."""
-    rows = _without_extensions(read_rows(path))
-    return [(row.id, row.text) for row in (number_segments(rows) if has_segments(rows) else rows)]
+def read_spans(path: Path) -> dict[str, Span]:
+    """The times of each clip that `read_references` finds in the file."""
+    return {row.id: row.span for row in _clip_rows(read_rows(path)) if row.span}
+
+
+def read_predictions(
+    path: Path, spans: Callable[[], Mapping[str, Span]] = dict
+) -> list[tuple[str, str]]:
+    """Every id and caption in the file's order, doubled and empty ones too.
+
+    A caption with times goes to the segment among the references' `spans` that has those times,
+    since the two files need not list the same segments in the same order.
+    """
+    rows = read_rows(path)
+    segments: dict[str, dict[str, Span]] = defaultdict(dict)
+    for clip, span in spans().items() if any(row.span for row in rows) else ():
+        if numbered := re.fullmatch(r"(.+)(#\d+)", clip):
+            segments[_video_name(numbered[1])][numbered[2]] = span
+    pairs = []
+    for row, by_order in zip(_without_extensions(rows), _clip_rows(rows), strict=True):
+        known = segments.get(_video_name(row.id))
+        clip = row.id + _segment_at(row.span, known) if row.span and known else by_order.id
+        pairs.append((clip, row.text))
+    return pairs
 
 
 def has_segments(rows: Iterable[Row]) -> bool:
@@ -106,6 +126,22 @@ def number_segments(rows: Iterable[Row]) -> list[Row]:
             row = row._replace(id=f"{row.id}#{number}")
         numbered.append(row)
     return numbered
+
+
+def _clip_rows(rows: Sequence[Row]) -> list[Row]:
+    rows = _without_extensions(rows)
+    return number_segments(rows) if has_segments(rows) else rows
+
+
+def _video_name(clip: str) -> str:
+    return clip.rpartition("/")[2].casefold()
+
+
+def _segment_at(span: Span, segments: Mapping[str, Span]) -> str:
+    """The `#n` with these times, or else the times themselves, which no reference will match."""
+    gaps = {number: math.dist(span, other) for number, other in segments.items()}
+    nearest = min(gaps, key=gaps.__getitem__)
+    return nearest if gaps[nearest] <= _ROUNDING_SECONDS else f"@{span[0]:g}-{span[1]:g}"
 
 
 def _without_extensions(rows: Sequence[Row]) -> list[Row]:

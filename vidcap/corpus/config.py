@@ -190,6 +190,14 @@ def dataset_names(data_file: Path | None) -> list[str]:
     return list({**(_read(path).datasets if path else {}), **_BUILT_IN})
 
 
+def is_generated(name: str | None, data_file: Path | None) -> bool:
+    """Whether `find_entry` would give one of the demos."""
+    path = _data_file(data_file)
+    data = _read(path) if path else _DataFile(default="demo")
+    name = name or data.default or _only_name(data, path)
+    return bool(data.datasets[name].generate) if name in data.datasets else name in _BUILT_IN
+
+
 def _data_file(given: Path | None) -> Path | None:
     if given is None:
         return DATA_FILE if DATA_FILE.exists() else None

@@ -21,6 +21,7 @@ from vidcap.corpus.rows import (
 from vidcap.corpus.splits import split_named
 
 MAX_NESTING = 32
+_FAILURE_KEYS = {"id", "path", "error"}  # of an input that `caption` failed on
 
 _WRAPPERS = (
     *("database", "annotations", "data", "results", "predictions", "captions", "videos"),
@@ -131,7 +132,7 @@ class _Reader:
         return "error" in data or bool(self._columns.caption or keys)
 
     def _record(self, record: dict[str, Any]) -> Iterator[Row]:
-        if "error" in record and "caption" not in record:  # an input that `caption` failed on
+        if record.keys() == _FAILURE_KEYS:
             return
         keys = tuple(record)
         if keys not in self._fields:

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from vidcap.corpus.config import Column, Columns
 from vidcap.corpus.inputs import clean_id
 from vidcap.corpus.splits import SPLITS, split_named
+from vidcap.results import Span
 
 MAX_CAPTION_CHARACTERS = 10_000
 
-Span = tuple[float, float]
 
 # Names are compared in lower case, with letters and digits only. The first that a file has wins.
 _ID_NAMES = (

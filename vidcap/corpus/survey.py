@@ -9,11 +9,11 @@ from vidcap.corpus.captions import has_segments, number_segments, read_rows
 from vidcap.corpus.catalog import Catalog, Item
 from vidcap.corpus.config import DatasetConfig, Entry
 from vidcap.corpus.json_rows import parse_json
-from vidcap.corpus.rows import Row, Span, Unreadable, as_id, as_span, as_texts
+from vidcap.corpus.rows import Row, Unreadable, as_id, as_span, as_texts
 from vidcap.corpus.splits import hash_splits, split_named
 from vidcap.corpus.textfile import read_lines, read_text
 from vidcap.errors import InputError
-from vidcap.results import Segment
+from vidcap.results import Segment, Span
 from vidcap.terminal import log
 
 _HELD_OUT_SHARE = 0.1
@@ -57,13 +57,12 @@ def survey(entry: Entry) -> Survey:
 
     captions = defaultdict(list)
     origins: dict[str, tuple[Item, Row]] = {}
-    rows = [row for row in rows if row.text]
-    named = (
-        number_segments(rows) if _is_cut(config, rows) else [r._replace(span=None) for r in rows]
-    )
+    is_cut = _is_cut(entry.name, config, rows)
+    named = number_segments(rows) if is_cut else [row._replace(span=None) for row in rows]
     for row, segment in zip(rows, named, strict=True):
-        captions[segment.id].append(row.text)
-        origins.setdefault(segment.id, (catalog.items[row.id], segment))
+        if row.text:  # a segment with no caption keeps its number
+            captions[segment.id].append(row.text)
+            origins.setdefault(segment.id, (catalog.items[row.id], segment))
     for clip, (item, row) in origins.items():
         split = splits.get(item.id)
         if row.span and row.span[1] <= row.span[0]:
@@ -75,7 +74,7 @@ def survey(entry: Entry) -> Survey:
             found.clips.append(
                 Clip(clip, item.path, texts, split, row.span, timings.get(clip), item.key)
             )
-    found.without_captions = sorted(catalog.items.keys() - {row.id for row in rows})
+    found.without_captions = sorted(catalog.items.keys() - {row.id for row in rows if row.text})
     return found
 
 
@@ -135,12 +134,18 @@ def _located_rows(
     return located
 
 
-def _is_cut(config: DatasetConfig, rows: list[Row]) -> bool:
+def _is_cut(name: str, config: DatasetConfig, rows: list[Row]) -> bool:
     if config.cut is None and has_segments(rows):
         raise InputError(
             config.captions if isinstance(config.captions, Path) else config.media,
             "has captions for several stretches of one clip. Set `cut = true` in data.toml to "
             "make each stretch a clip, or `cut = false` to ignore the times.",
+        )
+    if config.cut is None and any(row.span for row in rows):
+        log.warning(
+            "%s: its captions have times, which are ignored. Set `cut = true` in data.toml to cut "
+            "the clips by them, or `cut = false` if they are cut already.",
+            name,
         )
     return bool(config.cut)
 

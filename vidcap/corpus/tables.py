@@ -235,11 +235,16 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 def _fitted(cells: list[str], width: int, fields: Fields, delimiter: str) -> list[str]:
     """Cells beyond the header's are the rest of an unquoted caption, if that is the last column."""
-    if len(cells) <= width or len(cells := _trimmed(cells)) <= width:
+    if len(cells) <= width:
+        return cells
+    # In `a,he runs, then sits,` the spare cell is empty, and only the space gives the comma away.
+    is_spaced = [cell.startswith(" ") and bool(cell.strip()) for cell in cells]
+    is_cut = any(is_spaced[n + 1] > is_spaced[n] for n in range(width) if n in fields.captions)
+    if not is_cut and len(cells := _trimmed(cells)) <= width:
         return cells
     if fields.captions != (width - 1,) or delimiter == "\t":
         raise Unreadable(
             f"has {len(cells)} cells where the header has {width}. Name every column, and put "
             f"quotes around a caption that holds {delimiter!r}"
         )
-    return [*cells[: width - 1], delimiter.join(cells[width - 1 :])]
+    return [*cells[: width - 1], delimiter.join(_trimmed(cells)[width - 1 :])]

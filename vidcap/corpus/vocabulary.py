@@ -17,7 +17,7 @@ class Vocabulary:
         self.index = {word: number for number, word in enumerate(self.words)}
 
     @classmethod
-    def build(cls, token_lists: Iterable[Sequence[str]], min_count: int = 1) -> Self:
+    def build(cls, token_lists: Iterable[Sequence[str]], min_count: int) -> Self:
         """The words seen at least `min_count` times, commonest first and then by spelling."""
         counts = Counter(chain.from_iterable(token_lists))
         kept = (word for word in counts if counts[word] >= min_count and word not in SPECIALS)

@@ -18,7 +18,7 @@ from vidcap.features.parts import ClipFeatures
 from vidcap.features.settings import FeatureSettings
 from vidcap.media.video import sample_frames
 from vidcap.parallel import batched, prefetch, reader_count
-from vidcap.results import Extraction, Failure
+from vidcap.results import Extraction, Failure, Span
 from vidcap.storage import writing
 from vidcap.terminal import counted, log, progress
 
@@ -35,7 +35,7 @@ _PART_BYTES = 2**28
 class Video:
     id: str
     path: Path
-    span: tuple[float, float] | None = None
+    span: Span | None = None
 
     def source(self) -> str:
         """Equal for two videos exactly when their features would be. Empty if unreadable."""
@@ -57,7 +57,7 @@ class Prepared:
 
 def prepare(
     path: Path,
-    span: tuple[float, float] | None,
+    span: Span | None,
     encoder: "FrameEncoder",
     settings: FeatureSettings,
     used_frames: Sequence[int] | None = None,

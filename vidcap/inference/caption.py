@@ -13,9 +13,9 @@ from vidcap.features.encoders import ALIASES
 from vidcap.features.fingerprint import fingerprint
 from vidcap.inference.shorten import shortened
 from vidcap.inference.timeline import merge_alike, plan_parts
-from vidcap.media.video import Span, probe
+from vidcap.media.video import probe
 from vidcap.parallel import batched, prefetch, reader_count
-from vidcap.results import Caption, Failure, Segment
+from vidcap.results import Caption, Failure, Segment, Span
 from vidcap.runs.record import RECORD_FILE
 from vidcap.terminal import log, progress
 

@@ -8,7 +8,7 @@ from statistics import fmean
 
 import numpy as np
 
-from vidcap.corpus.captions import read_references
+from vidcap.corpus.captions import read_references, read_spans
 from vidcap.corpus.dataset import Clip, Dataset
 from vidcap.corpus.splits import require_split
 from vidcap.datasets import data_file_of, open_dataset
@@ -17,7 +17,7 @@ from vidcap.inference.systems import System, from_file, from_run
 from vidcap.methods.table import reads_motion
 from vidcap.metrics.bootstrap import interval
 from vidcap.metrics.scoring import Scored, compare, match_predictions, score_captions
-from vidcap.results import Evaluation
+from vidcap.results import Evaluation, Span
 from vidcap.runs.record import Record
 from vidcap.storage import optional_path
 from vidcap.terminal import log
@@ -117,13 +117,16 @@ def assess(
     else:
         corpus = _open(records, dataset, data)
         name = require_split(split) if split else _usual_split(corpus)
-        clips = [clip for clip in corpus.split(name) if clip.captions]
+        clips = corpus.split(name)
         truth.update({clip.id: list(clip.captions) for clip in clips})
         stated = {"dataset": corpus.name, "split": name}
 
+    def spans() -> dict[str, Span]:
+        return read_spans(references) if references else {c.id: c.span for c in clips if c.span}
+
     def system(path: Path) -> System:
         if corpus is None or _is_file(path):
-            return from_file(path)
+            return from_file(path, spans)
         return from_run(path, corpus, clips, beam=beam, cache=cache, device=device)
 
     sides = [_score([system(p) for p in paths], truth, meteor) for paths in (ours, theirs) if paths]
@@ -166,7 +169,7 @@ def _open(records: Sequence[Record], name: str | None, data: Path | None) -> Dat
 
 
 def _usual_split(dataset: Dataset) -> str:
-    splits = {clip.split for clip in dataset.clips if clip.captions}
+    splits = {clip.split for clip in dataset.clips}
     if "test" not in splits and "validate" in splits:
         log.info("'%s' has no test split, so its validation split is scored.", dataset.name)
         return "validate"

@@ -14,6 +14,7 @@ from vidcap.media.video import Frames
 from vidcap.models.vlm import Continuation, LanguageModel
 from vidcap.models.vlm_prompt import Chat
 from vidcap.models.vlm_search import Answer, Rules, search
+from vidcap.results import Span
 
 SENTENCE_FRAMES, DETAIL_FRAMES = 2, 4  # at most; a clip of one scene gets one
 
@@ -45,7 +46,7 @@ class PretrainedCaptioner:
         if has_fast_bfloat16(device):
             self._model.multiply_in(torch.bfloat16)
 
-    def read(self, path: Path, span: tuple[float, float] | None = None) -> Frames:
+    def read(self, path: Path, span: Span | None = None) -> Frames:
         return representative_frames(path, count=self._frames, most=self._most, span=span)
 
     @torch.no_grad()

@@ -1,6 +1,6 @@
 """What `evaluate` scores: the captions of a run on a split, or those of a predictions file."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from vidcap.corpus.captions import read_predictions
 from vidcap.corpus.dataset import Clip, Dataset
 from vidcap.errors import UsageError
 from vidcap.features.encoders import full_name
-from vidcap.results import Evaluation, Failure
+from vidcap.results import Evaluation, Failure, Span
 from vidcap.runs.log import read_log
 from vidcap.runs.record import Record
 
@@ -24,8 +24,9 @@ class System:
     failures: tuple[Failure, ...] = ()
 
 
-def from_file(path: Path) -> System:
-    return System(path, read_predictions(path), {"predictions": str(path), "decoding": "as given"})
+def from_file(path: Path, spans: Callable[[], Mapping[str, Span]]) -> System:
+    protocol = {"predictions": str(path), "decoding": "as given"}
+    return System(path, read_predictions(path, spans), protocol)
 
 
 def _moved_encoder(folder: Path, dataset: Dataset) -> str | None:

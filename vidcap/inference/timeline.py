@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from vidcap.media.video import Span, probe
-from vidcap.results import Segment
+from vidcap.media.video import probe
+from vidcap.results import Segment, Span
 
 SHORTEST_PART_SECONDS = 1.0  # a subtitle that is shown for less cannot be read
 LONGEST_PART_SECONDS = 15.0  # captioning models learn from clips of about this length

@@ -8,9 +8,10 @@ import torch
 from vidcap.errors import UsageError
 from vidcap.features.encoders import load_encoder
 from vidcap.features.extract import Prepared, encode, prepare
-from vidcap.media.video import Frames, Span, sample_frames
+from vidcap.media.video import Frames, sample_frames
 from vidcap.methods.base import Decoded
 from vidcap.methods.features import FeatureMethod, Recipe
+from vidcap.results import Span
 from vidcap.runs.run import load_run
 
 

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from vidcap.media.video import Frames, Span, sample_frames
+from vidcap.media.video import Frames, sample_frames
 from vidcap.media.video_picture import Picture
+from vidcap.results import Span
 
 PROBES = 15  # odd, so that one of them is the middle frame
 

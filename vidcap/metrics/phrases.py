@@ -32,6 +32,7 @@ _SEQUELS = _words("then before after afterwards afterward finally followed")
 _JOINERS = _SEQUELS | _words("and but next")
 _BEFORE_NOUNS = _words("""
     a the some several few many two three four five of with does takes makes performs jumping
+    in into small big large little long short quick slow wide
     """)
 _FUNCTION_WORDS = _JOINERS | _words("""
     a an the this that person man woman figure human someone somebody character guy subject toon sim

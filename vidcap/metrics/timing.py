@@ -9,12 +9,10 @@ import numpy as np
 from vidcap.metrics.bootstrap import interval, resampled_means
 from vidcap.metrics.phrases import action_of, split_phrases, stem, verb_of
 from vidcap.metrics.tokenizer import tokenize
-from vidcap.results import Evaluation, Segment
+from vidcap.results import Evaluation, Segment, Span
 
 WINDOW_FRAMES = 10  # the paper's D. Fixed, so that a model's own window cannot move its score.
 _OF_ACTIONS = "IoU", "IoP", "Element-of", "segment-IoU"
-
-Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
