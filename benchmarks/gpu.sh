@@ -3,6 +3,6 @@
 # It needs the development install and spaCy's tagger, both of which `make test` leaves in .venv.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-export HF_HUB_OFFLINE=1 VIDCAP_REQUIRE_GPU=1
+export PATH="$PWD/.venv/bin:$PATH" HF_HUB_OFFLINE=1 VIDCAP_REQUIRE_GPU=1
 python -m pytest -m gpu
 python -m benchmarks.speed . captioner extract align

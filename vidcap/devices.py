@@ -6,12 +6,15 @@ import re
 import torch
 
 from vidcap.errors import UsageError
+from vidcap.parallel import world_size
 from vidcap.terminal import log
 
 
 def resolve_device(name: str = "auto") -> torch.device:
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
         raise UsageError(f"Unknown device '{name}'. Use auto, cpu, cuda, cuda:N or mps.")
+    if name == "auto" and os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("true", "1"):
+        name = "cpu"  # accelerate launch --cpu
     if name.startswith("cuda") or (name == "auto" and torch.cuda.is_available()):
         return _cuda(name)
     if name == "mps" and not torch.backends.mps.is_available():
@@ -34,6 +37,11 @@ def _cuda(name: str) -> torch.device:
         raise UsageError(
             f"--device {name}: PyTorch finds no CUDA GPU. Use --device cpu, "
             "or install an NVIDIA driver and a CUDA build of torch."
+        )
+    if ":" in name and world_size() > 1:
+        raise UsageError(
+            f"--device {name}: each process takes its own GPU. Choose them with "
+            "CUDA_VISIBLE_DEVICES, and leave --device out."
         )
     index = int(name.partition(":")[2] or os.environ.get("LOCAL_RANK", "0"))
     count = torch.cuda.device_count()

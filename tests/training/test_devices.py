@@ -10,24 +10,30 @@ import vidcap
 from vidcap.datasets import open_dataset
 from vidcap.devices import resolve_device
 from vidcap.features.cache import FeatureCache
+from vidcap.features.encoders import load_encoder
 from vidcap.methods.base import Request
+from vidcap.methods.settings import PRESETS
 from vidcap.methods.table import METHODS, method_class
+from vidcap.training.train import usual_preset
+
+CPU = torch.device("cpu")
 
 
 def untrained(arguments):
     """A method on the CPU, and one batch for it."""
     kind, dataset = method_class(arguments["method"]), open_dataset(None, arguments["data"])
-    settings = kind.settings_type.from_preset("cpu", arguments["settings"])
+    settings = kind.settings_type.from_preset(arguments["preset"], arguments["settings"])
     clips = dataset.split("train")
-    inputs = kind.open_inputs(settings, Request(dataset, clips, torch.device("cpu")))
+    inputs = kind.open_inputs(settings, Request(dataset, clips, CPU))
     method = kind.create(settings, inputs)
     return method, method.batch(clips[:4], inputs, [np.random.default_rng(0)] * 4)
 
 
+@pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize("method", METHODS)
-def test_a_step_stays_on_its_device_and_reads_no_value_back(method, job):
+def test_a_step_stays_on_its_device_and_reads_no_value_back(method, preset, job):
     """Tensors on the meta device have no values, and refuse to mix with those of the CPU."""
-    made, batch = untrained(job(method))
+    made, batch = untrained(job(method) | {"preset": preset})
     loss = made.model.to("meta").train()(**{name: t.to("meta") for name, t in batch.items()})
     (loss.total / loss.count).backward()
     logged = [value for pair in loss.logged.values() for value in pair]
@@ -35,11 +41,62 @@ def test_a_step_stays_on_its_device_and_reads_no_value_back(method, job):
     assert any(weight.grad is not None for weight in made.model.parameters())
 
 
+@pytest.mark.parametrize("half", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("method", METHODS)
+def test_mixed_precision_gives_nearly_the_same_loss(method, half, job):
+    made, batch = untrained(job(method))
+    losses = []
+    for is_mixed in (False, True):
+        torch.manual_seed(0)
+        with torch.autocast("cpu", half, enabled=is_mixed):
+            losses.append(made.model.train()(**batch).total)
+    losses[1].backward()
+    assert losses[1].dtype == torch.float32
+    assert losses[1].item() == pytest.approx(losses[0].item(), rel=0.05)
+    assert all(w.grad.isfinite().all() for w in made.model.parameters() if w.grad is not None)
+
+
+@pytest.mark.parametrize("name", ["tiny_encoder", "tiny_vlm"])
+def test_encoders_in_bfloat16_give_nearly_the_same_features(name, request, monkeypatch):
+    monkeypatch.setattr("vidcap.features.encoder.has_fast_bfloat16", lambda device: True)
+    picture = np.random.default_rng(0).integers(256, size=(48, 64, 3), dtype=np.uint8)
+    features = {}
+    for wanted in (None, "float16"):  # the second is what a GPU's cache asks for
+        encoder = load_encoder(str(request.getfixturevalue(name)), CPU, precision=wanted)
+        features[encoder.precision] = torch.tensor(encoder.encode([encoder.prepare(picture)], 1))
+    assert [*features] == ["bfloat16", "float32"]
+    assert torch.cosine_similarity(*(f.float() for f in features.values()), dim=-1).min() > 0.99
+
+
+@pytest.fixture
+def two_gpus(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "set_device", Mock())
+
+
+def test_each_launched_process_takes_its_own_gpu(two_gpus, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setenv("LOCAL_RANK", "1")
+    assert resolve_device() == torch.device("cuda:1")
+    with pytest.raises(vidcap.UsageError, match="CUDA_VISIBLE_DEVICES"):
+        resolve_device("cuda:0")
+    monkeypatch.setenv("ACCELERATE_USE_CPU", "True")
+    assert resolve_device() == CPU
+
+
+def test_a_gpu_takes_the_papers_preset_but_for_a_demo(videos, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    gpu = torch.device("cuda")
+    assert [usual_preset(device, None, videos) for device in (CPU, gpu)] == ["cpu", "paper"]
+    assert usual_preset(gpu, None, None) == usual_preset(gpu, "demo-motion", videos) == "cpu"
+
+
 def test_auto_falls_back_to_the_cpu_where_apples_gpu_fails(monkeypatch, caplog):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
     monkeypatch.setattr(torch, "ones", Mock(side_effect=RuntimeError("out of order")))
-    assert resolve_device("auto") == torch.device("cpu")
+    assert resolve_device("auto") == CPU
     assert "out of order" in caplog.text
 
 
@@ -59,6 +116,13 @@ def test_a_run_trains_on_a_gpu_and_loads_on_a_cpu(method, job, tmp_path):
     assert done.epochs[-1]["loss"] < done.epochs[0]["loss"]
     on_cpu, on_gpu = (vidcap.evaluate(done.run, meteor=False, device=d) for d in ("cpu", "cuda"))
     assert on_cpu.scores["BLEU-1"] == pytest.approx(on_gpu.scores["BLEU-1"], abs=10)
+
+
+@pytest.mark.gpu
+def test_a_gpu_without_bfloat16_trains_with_a_scaled_loss(job, tmp_path, monkeypatch):
+    monkeypatch.setattr("vidcap.training.optimiser.has_fast_bfloat16", lambda device: False)
+    done = vidcap.train(**job("mams", epochs=12) | {"device": "cuda"}, out=tmp_path / "run")
+    assert done.epochs[-1]["loss"] < done.epochs[0]["loss"]
 
 
 @pytest.mark.gpu

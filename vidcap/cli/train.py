@@ -21,7 +21,7 @@ def train(
         Option(metavar="RUN", help="The run's folder.", show_default="a new one in runs/"),
     ] = None,
     preset: Annotated[
-        str | None, Option(help="cpu or paper.", show_default="paper on CUDA, else cpu")
+        str | None, Option(help="cpu or paper.", show_default="paper on CUDA, but for the demos")
     ] = None,
     changes: options.Changes = None,
     seed: Annotated[

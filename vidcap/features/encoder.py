@@ -31,7 +31,9 @@ class FrameEncoder(ABC):
         self.name = name
         self.device = device
         offered = self.precisions()
-        self.precision = precision if precision in offered else offered[0]
+        # Where it cannot, a CPU keeps nearest to those features by rounding nothing itself.
+        usual = "float32" if precision and device.type == "cpu" else offered[0]
+        self.precision = precision if precision and precision in offered else usual
 
     def precisions(self) -> tuple[str, ...]:
         """Those that run well on this device, the fastest first."""

@@ -86,7 +86,7 @@ class SmolVlmEncoder(FrameEncoder):
         if self.precision == "int8":
             quantize_linear_layers(self.tower)
         elif self.precision == "bfloat16":
-            _prepare_for_bfloat16(self.tower)
+            _attend_by_head(self.freeze(self.tower))
         self.preprocessing = {
             "size": self.tower.config.image_size,
             "resample": settings["resample"],
@@ -109,14 +109,11 @@ class SmolVlmEncoder(FrameEncoder):
         return tokens.mean(1), as_grid(tokens)
 
 
-def _prepare_for_bfloat16(tower: Any) -> None:
+def _attend_by_head(tower: Any) -> None:
     from transformers import AttentionInterface
 
     AttentionInterface.register("vidcap_by_head", _attention_by_head)
     tower.config._attn_implementation = "vidcap_by_head"
-    for layer in tower.modules():
-        if isinstance(layer, nn.Linear):  # autocast would convert frozen weights for every frame
-            layer.bfloat16()
 
 
 def _attention_by_head(

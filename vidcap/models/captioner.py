@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from vidcap.models.layers import Past
 from vidcap.models.loss import Loss, skips_unused
 
-PAD, BOS, EOS, UNK = range(4)
+PAD, BOS, EOS, UNK = range(4)  # as corpus.vocabulary numbers them, which models may not import
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,8 @@ class Captioner(nn.Module, ABC):
         if skips_unused(states):
             used = weights > 0
             states, targets, weights = states[used], targets[used], weights[used]
+        logits = self.head(states).float()
         losses = F.cross_entropy(
-            self.head(states), targets, reduction="none", label_smoothing=self.label_smoothing
+            logits, targets, reduction="none", label_smoothing=self.label_smoothing
         )
         return Loss((losses * weights).sum(), weights.sum())

@@ -141,7 +141,7 @@ class MopVc(EncoderDecoder):
         assert captions.tags is not None
         states, knowledge = self.trace(self.encode(clips), captions.words)
         loss = self.caption_loss(states, captions)
-        logits = self.branch.tagger(knowledge.syntax).flatten(0, 2)
+        logits = self.branch.tagger(knowledge.syntax).flatten(0, 2).float()
         tags, weights = captions.tags.flatten(), captions.weights.flatten()
         syntax_loss = (F.cross_entropy(logits, tags, reduction="none") * weights).sum()
         loss.total = loss.total + self.syntax_weight * syntax_loss

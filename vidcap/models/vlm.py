@@ -44,11 +44,10 @@ class LanguageModel(nn.Module):
         self.heads_per_key: int = config.num_attention_heads // config.num_key_value_heads
 
     def multiply_in(self, dtype: torch.dtype) -> None:
-        """Hold the frozen matrices in `dtype`. Norms, sums and any adapters stay in float32."""
-        if self.head.weight.dtype != dtype:
-            for layer in self.modules():
-                if isinstance(layer, nn.Linear) and not layer.weight.requires_grad:
-                    layer.weight = nn.Parameter(layer.weight.to(dtype), requires_grad=False)
+        """Hold the frozen matrices in `dtype`. Embeddings, norms and sums stay in float32."""
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear):  # a new tensor, as the head may share the embeddings'
+                layer.weight = nn.Parameter(layer.weight.to(dtype), requires_grad=False)
 
     def embed(self, tokens: Tensor, visual: Tensor) -> Tensor:
         """The tokens' embeddings, with those of `visual` in the place of the image tokens."""

@@ -7,6 +7,7 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from accelerate.state import AcceleratorState
 from torch import Tensor
 
+from vidcap.devices import has_fast_bfloat16
 from vidcap.methods.base import Method
 from vidcap.parallel import world_size
 from vidcap.training.batches import Batch
@@ -21,7 +22,7 @@ class Optimiser:
             cpu=device.type == "cpu",
             device_placement=False,
             mixed_precision=_precision(device),
-            # A route or an expert may go unused on one process.
+            # A CPU skips the routes that its clips do not take, and some settings idle a part.
             kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
         )
         method.model.to(device)
@@ -71,4 +72,4 @@ class Optimiser:
 def _precision(device: torch.device) -> str:
     if device.type != "cuda":
         return "no"
-    return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    return "bf16" if has_fast_bfloat16(device) else "fp16"

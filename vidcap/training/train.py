@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from vidcap.cluster import gather
-from vidcap.corpus.config import DATA_FILE
+from vidcap.corpus.config import DATA_FILE, is_generated
 from vidcap.corpus.dataset import Clip, Dataset
 from vidcap.datasets import data_file_of, open_dataset
 from vidcap.devices import resolve_device
@@ -94,7 +94,7 @@ def train(
         dataset, seed = dataset or stored.dataset.name, stored.seed
         data_file = data_file_of(dataset, data_file, stored.dataset.file)
     else:
-        preset = preset or ("paper" if where.type == "cuda" else "cpu")
+        preset = preset or usual_preset(where, dataset, data_file)
         chosen = kind.settings_type.from_preset(preset, changes)
     kind.check(chosen)
 
@@ -133,7 +133,7 @@ class _Job:
 
     def run(self, stored: Record | None, data_file: Path | None) -> Training:
         kind = method_class(self.method)
-        clips = [clip for clip in self.corpus.clips if clip.split != "test" and clip.captions]
+        clips = [clip for clip in self.corpus.clips if clip.split != "test"]
         recipe = stored.inputs if stored else None
         request = Request(self.corpus, clips, self.device, self.cache, recipe, is_training=True)
         inputs = kind.open_inputs(self.settings, request)
@@ -185,6 +185,14 @@ class _Job:
             dataset=data,
             inputs=inputs.recipe,
         )
+
+
+def usual_preset(device: torch.device, dataset: str | None, data_file: Path | None) -> str:
+    """The papers' schedules suit their data sets. On a demo they would end after a few steps."""
+    if device.type != "cuda" or is_generated(dataset, data_file):
+        return "cpu"
+    log.info("Using the papers' settings, as on any GPU. For a small data set, try --preset cpu.")
+    return "paper"
 
 
 def _require_same(folder: Path, wishes: _Wishes, record: Record) -> None:
