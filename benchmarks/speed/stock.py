@@ -41,7 +41,8 @@ def extract(folder: str, frames: str, out: str, *videos: str) -> None:
 
 def caption(frames: str, out: str, *videos: str) -> None:
     folder = fetch(ALIASES["smolvlm"]).path
-    processor = transformers.AutoProcessor.from_pretrained(folder, do_image_splitting=False)
+    processor = transformers.AutoProcessor.from_pretrained(folder)
+    processor.image_processor.do_image_splitting = False  # or each frame costs 13 tiles
     model = transformers.AutoModelForImageTextToText.from_pretrained(folder, dtype=torch.float32)
     model.to(DEVICE)
     captions = {}
