@@ -69,15 +69,13 @@ def build(source: Path, folder: Path) -> Path:
 
 
 def read_libraries(source: Path) -> dict[str, Library]:
-    """The clips of each split. Those of data set 1's held-out styles are under "extra"."""
+    """The clips of each split. Data set 1 serves for training only."""
     libraries: dict[str, Library] = defaultdict(lambda: defaultdict(list))
     for name, joints in sorted(_clips(source), key=lambda clip: clip[0]):
         dataset, label, style, _ = name.split("_")
         action = (ACTIONS if dataset == "dataset-2" else DATASET_1_ACTIONS).get(label)
         split = HELD_OUT.get(style, "train")
-        if dataset == "dataset-1" and split != "train":
-            split = "extra"
-        if action and len(joints) >= _SHORTEST:
+        if action and len(joints) >= _SHORTEST and (split == "train" or dataset == "dataset-2"):
             libraries[split][action].append(joints)
     training = libraries["train"]
     training[STANDS] = [_at_rest(clip) for clip in training["raises the left hand"]]

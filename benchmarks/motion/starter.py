@@ -1,6 +1,6 @@
 """Rebuild the starter model: python -m benchmarks.motion.starter BANDAI [WORK]
 
-BANDAI is the Bandai Namco clips' archive, or a folder of them.
+BANDAI is the Bandai Namco clips' archive, or a folder of them. A finished run in WORK is reused.
 """
 
 import argparse

@@ -66,7 +66,7 @@ def test_every_format_gives_the_same_frames_at_the_same_times(name, tmp_path, mo
 
 
 def test_probe_tells_what_the_file_holds(clip):
-    assert probe(clip) == VideoInfo(pytest.approx(2), 160, 96, frame_count=50, codec="h264")
+    assert probe(clip) == VideoInfo(pytest.approx(2), frame_count=50)
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts"])

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.media.videos import distance, number_of, numbered, write_video
-from vidcap.media.video import every_frame, probe, sample_frames
+from vidcap.media.video import every_frame, sample_frames
 
 UPRIGHT = numbered(300)
 
@@ -29,7 +29,6 @@ def test_rotation_and_mirror_flags(suffix, turns, mirrored, tmp_path):
         prepare=lambda stream: stream.set_display_rotation(90 * turns, hflip=mirrored),
     )
     assert distance(only_picture(path), UPRIGHT) < 4
-    assert (probe(path).width, probe(path).height) == (160, 96)
 
 
 def test_wide_pixels_are_stretched(tmp_path):
@@ -37,7 +36,6 @@ def test_wide_pixels_are_stretched(tmp_path):
     path = write_video(tmp_path / "dvd.mp4", squeezed, sample_aspect_ratio=Fraction(2))
     assert distance(only_picture(path), UPRIGHT) < 8
     assert only_picture(path, square_pixels=False).shape == (96, 80, 3)
-    assert probe(path).width == 160
 
 
 def test_odd_sizes(tmp_path):
@@ -86,7 +84,6 @@ def test_4k_is_scaled_down(tmp_path):
     picture = only_picture(path)
     assert picture.shape == (720, 1280, 3)
     assert number_of(picture) == 300
-    assert probe(path).width == 3840
 
 
 def test_reading_every_frame_keeps_none(tmp_path):

@@ -60,7 +60,7 @@ def test_searched_answers_have_their_true_probability_in_any_batch(parts, stock,
     found = search(Continuation(language, embedded), rules)
     for prompt, visual, own, (best, *_) in zip(prompts, visuals, embedded, found, strict=True):
         expected = stock(prompt, visual, [*best.tokens, chat.end])
-        assert best.log_probability == pytest.approx(float(expected), abs=1e-3)
+        assert best.merit == pytest.approx(float(expected) + 5 * len(best.tokens), abs=1e-3)
         assert search(Continuation(language, [own]), rules)[0][0].tokens == best.tokens
 
 

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from vidcap.errors import UsageError
 from vidcap.report.explain import draw_experts, draw_selection
 
 MATH = r"costs $\frac{$ 5"  # would stop mathtext's parser
@@ -72,9 +71,7 @@ def test_experts_show_only_what_the_chosen_ones_read(tmp_path):
     assert texts(tmp_path / "experts.svg")[-8:] == expected
 
 
-def test_an_empty_caption_is_drawn_and_an_unknown_format_refused(tmp_path):
+def test_an_empty_caption_is_drawn(tmp_path):
     nothing = {"words": [], "tags": [], "experts": [], "attended": [], "caption": ""}
     draw_experts(tmp_path / "empty.svg", **nothing)
     assert texts(tmp_path / "empty.svg")[0] == "(no words)"
-    with pytest.raises(UsageError, match=r"\.png"):
-        draw_experts(tmp_path / "video.mp4", **nothing)

@@ -47,7 +47,7 @@ def videos_of(dataset: Dataset, clips: Sequence[Clip]) -> list[Video]:
         raise UsageError(
             f"The data set '{dataset.name}' has {dataset.kind}, and this needs videos."
         )
-    return [Video(clip.id, clip.path, clip.span) for clip in clips if clip.path]
+    return [Video(clip.id, clip.path, clip.span) for clip in clips]
 
 
 def fill_together(

@@ -10,13 +10,12 @@ from vidcap.corpus.config import DatasetConfig, dataset_names
 from vidcap.corpus.inputs import VIDEO_EXTENSIONS, find_inputs, in_shard, parse_shard
 from vidcap.datasets import open_dataset
 from vidcap.devices import resolve_device
-from vidcap.errors import UsageError, suggest
 from vidcap.features.cache import FeatureCache
 from vidcap.features.encoders import full_name
 from vidcap.features.extract import Video
 from vidcap.features.settings import FeatureSettings
 from vidcap.features.store import cache_folder, fill_together, videos_of
-from vidcap.media.video import DECODERS
+from vidcap.media.video import require_decoder
 from vidcap.results import Extraction
 from vidcap.storage import optional_path
 
@@ -49,8 +48,7 @@ def extract(
     device: str = "auto",
 ) -> Extraction:
     """Encode what is missing or changed of a data set (by default data.toml's), or of files."""
-    if decoder not in DECODERS:
-        raise UsageError(f"Unknown decoder '{decoder}'. {suggest(decoder, DECODERS)}")
+    require_decoder(decoder)
     given = [str(one) for one in ([inputs] if isinstance(inputs, str | PathLike) else inputs)]
     where, part = resolve_device(device), parse_shard(shard) if shard else None
     data_file, cache_root = optional_path(data), optional_path(cache)

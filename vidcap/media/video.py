@@ -15,14 +15,13 @@ from vidcap.media.video_file import check_size, open_video, require_file
 from vidcap.media.video_index import Index, build_index
 from vidcap.media.video_picture import Look, Painter, Picture
 from vidcap.media.video_pyav import Decoder
+from vidcap.results import Span
 from vidcap.terminal import log
 
 DECODERS = ("pyav", "decord")
 SHORT_SIDE = 720  # more than any encoder looks at; larger frames are scaled down to it
 
 _SPAN_SLACK_SECONDS = 1  # annotations are often rounded up to whole seconds
-
-Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -35,10 +34,7 @@ class Frames:
 @dataclass(frozen=True)
 class VideoInfo:
     duration: float
-    width: int  # as a player shows it
-    height: int
     frame_count: int
-    codec: str
 
 
 @dataclass
@@ -47,7 +43,6 @@ class _Video:
     index: Index
     look: Look
     container: str
-    codec: str
     warned: bool = False
 
     def warn_once(self, fault: str) -> None:
@@ -56,14 +51,15 @@ class _Video:
             log.warning("%s: %s", self.path, fault)
 
 
+def require_decoder(name: str) -> None:
+    if name not in DECODERS:
+        raise UsageError(f"Unknown decoder '{name}'. {suggest(name, DECODERS)}")
+
+
 def probe(path: Path) -> VideoInfo:
     """What the file really holds, whatever its headers say. Decodes its first frame."""
-    video = _inspect(path)
-    look = video.look
-    width, height = round(look.width * look.pixel_aspect), look.height
-    if look.quarter_turns % 2:
-        width, height = height, width
-    return VideoInfo(video.index.duration, width, height, len(video.index.times), video.codec)
+    index = _inspect(path).index
+    return VideoInfo(index.duration, len(index.times))
 
 
 def sample_frames(
@@ -80,8 +76,7 @@ def sample_frames(
     A clip with fewer frames than `count` repeats them. `square_pixels=False` leaves anamorphic
     video unstretched, for models that squash it anyway. Safe to call from several threads.
     """
-    if decoder not in DECODERS:
-        raise UsageError(f"Unknown decoder '{decoder}'. {suggest(decoder, DECODERS)}")
+    require_decoder(decoder)
     if count < 1:
         raise UsageError(f"The number of frames must be at least 1, not {count}.")
     video = _inspect(path)
@@ -114,8 +109,7 @@ def _inspect_version(path: Path, _version: tuple[int, ...]) -> _Video:
         first = decoder.first_frame()
         check_size(path, first.width, first.height)
         stream = decoder.stream
-        names = stream.container.format.name, stream.codec_context.codec.canonical_name
-        video = _Video(path, index, Look.of(stream, first), *names)
+        video = _Video(path, index, Look.of(stream, first), stream.container.format.name)
     if index.truncated:
         video.warn_once(f"seems to be cut short; using the {index.duration:.1f} s that it holds.")
     return video

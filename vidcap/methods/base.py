@@ -92,10 +92,9 @@ class Method(ABC, Generic[S]):
     def decode(self, inputs: Sequence[Any]) -> list[Decoded]:
         """Caption what `Inputs.read` gives. The model is in evaluation mode, without gradients."""
 
+    @abstractmethod
     def decoding(self) -> str:
         """How `decode` searches, in words, for the protocol."""
-        beam = self.settings.beam
-        return "greedy" if beam == 1 else f"beam {beam}, ranked by log-probability per token"
 
     def begin_step(self, progress: float) -> None:
         """Called with the share of the planned steps that are done."""

@@ -128,8 +128,7 @@ class Baseline(FeatureMethod[CaptionerSettings]):
         return [Decoded(self._text(words)) for words in found]
 
     def decoding(self) -> str:
-        samples = self.settings.consensus
-        return f"the consensus of {samples} samples" if samples else super().decoding()
+        return self.settings.decoding("log-probability per token")
 
     def explain(self, features: Features) -> Sequence[object]:
         captioner, clip = self.model.body, self._project([features])

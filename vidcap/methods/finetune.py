@@ -127,9 +127,7 @@ class Finetune(FeatureMethod[FinetuneSettings]):
         return [Decoded(chat.decode(answer).strip()) for answer in best]
 
     def decoding(self) -> str:
-        if self.settings.consensus:
-            return f"the consensus of {self.settings.consensus} samples"
-        return f"beam {self.settings.beam}, ranked by log-probability"
+        return self.settings.decoding("log-probability")
 
     def _answer(self, caption: str) -> list[int]:
         return [*self._chat.encode(" " + " ".join(caption.split())), self._chat.end]

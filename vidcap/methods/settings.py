@@ -64,6 +64,11 @@ class ConsensusSettings(Settings):
 
     consensus: int = Field(32, ge=0, le=1024)  # captions to sample; 0 for beam search
 
+    def decoding(self, ranking: str) -> str:
+        if self.consensus:
+            return f"the consensus of {self.consensus} samples"
+        return "greedy" if self.beam == 1 else f"beam {self.beam}, ranked by {ranking}"
+
     def with_beam(self, width: int) -> Self:
         return super().with_beam(width).model_copy(update={"consensus": 0})
 

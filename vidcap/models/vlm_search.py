@@ -14,8 +14,7 @@ _VERBLESS_PENALTY = 6.0  # nats: a fragment wins only where no sentence comes cl
 
 class Answer(NamedTuple):
     tokens: list[int]  # without the ending
-    log_probability: float  # with it
-    merit: float  # that, with the rules' reward and penalty
+    merit: float  # its log-probability with the ending, and the rules' reward and penalty
 
 
 @dataclass(frozen=True)
@@ -61,8 +60,7 @@ def search(answers: Continuation, rules: Rules) -> list[list[Answer]]:
             if rules.verbs:
                 merits -= _VERBLESS_PENALTY * ~torch.isin(history, verbs).any(-1)
             best = torch.maximum(best, merits.amax(1))
-            columns = history.tolist(), ended.tolist(), merits.tolist()
-            for clip, *beams in zip(clips, *columns, strict=True):
+            for clip, *beams in zip(clips, history.tolist(), merits.tolist(), strict=True):
                 found[clip] += map(Answer, *beams)
         step.index_fill_(-1, closed, -torch.inf)
         forbid_repeats(step, history, rules.unrepeated)

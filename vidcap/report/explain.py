@@ -13,18 +13,14 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 from numpy.typing import ArrayLike, NDArray
 
-from vidcap.errors import UsageError
 from vidcap.report.mark import MARK
 from vidcap.storage import replacing
 from vidcap.terminal import printable
-
-FORMATS = ("png", "svg", "pdf", "jpg")
 
 _INK, _MUTED, _FAINT, _ACCENT = "#1c2430", "#667080", "#dde1e7", "#d9620a"
 _POOL_COLOURS = ("#1769aa", _ACCENT, "#12805c", "#9c4a9e", "#8a6d00")
 _MARGIN = 0.35  # inches, like every length here
 _FRAMES_IN_A_ROW = 8
-_ATTENDED_WORDS = 4
 
 Weighted = Sequence[tuple[str, float]]
 
@@ -54,8 +50,6 @@ class _Sheet:
 
     def save(self, path: Path) -> None:
         kind = path.suffix.lower().removeprefix(".")
-        if kind not in FORMATS:
-            raise UsageError(f"{path}: end the picture's name in one of .{', .'.join(FORMATS)}.")
         with replacing(path) as temporary, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")  # drawn as a box, plain to see
             self.figure.savefig(temporary, format=kind, metadata={"Creator": MARK})
@@ -164,7 +158,7 @@ def draw_experts(
             sheet.box(gate_x, y - 0.06, 0.9, 0.12, color=_FAINT)
             sheet.box(gate_x, y - 0.06, 0.9 * gate, 0.12, color=colour)
             sheet.text(gate_x + 1.35, y, f"{gate:.0%}", _MUTED, size=9, ha="right")
-            for rank, (pool_word, weight) in enumerate(pools.get(name, ())[:_ATTENDED_WORDS]):
+            for rank, (pool_word, weight) in enumerate(pools.get(name, ())):
                 x, shade = pool_x + rank * pool_pitch, to_rgba(colour, 0.06 + 0.5 * weight)
                 sheet.box(x, y - 0.115, pool_pitch - 0.06, 0.23, color=shade)
                 sheet.text(x + 0.06, y, _shorten(pool_word, 12), size=9)
