@@ -16,7 +16,7 @@ import torch
 
 import vidcap
 from benchmarks.markdown import print_table
-from benchmarks.speed.measure import best_seconds
+from benchmarks.speed.measure import best_in_turns
 from vidcap.datasets import open_dataset
 from vidcap.features.pool import clip_vector
 from vidcap.inference.predict import predict
@@ -110,9 +110,7 @@ def row(system: System, tested: dict[str, list[Tested]]) -> list[object]:
     spread = f" ± {stdev(scores['CIDEr']):.1f}" if len(runs) > 1 else ""
     gain = compare([run.scored for run in runs], [run.scored for run in others])["CIDEr"]
     low, high = gain.interval
-    # In turns, so that a change in the machine's speed meets both sides.
-    times = [[best_seconds(side[0].decode_some, 1) for side in (runs, others)] for _ in range(3)]
-    ours, theirs = map(min, zip(*times, strict=True))
+    ours, theirs = best_in_turns(runs[0].decode_some, others[0].decode_some)
     return [
         system.name,
         len(runs),

@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from benchmarks.speed.measure import Row, best_seconds
+from benchmarks.speed.measure import Row, best_in_turns, best_seconds
 from vidcap.corpus.vocabulary import SPECIALS, Vocabulary
 from vidcap.devices import resolve_device
 from vidcap.methods.baseline import Baseline
@@ -64,8 +64,7 @@ def _epoch(method: Baseline, preset: str, features: Tensor, device: torch.device
     return Row(
         f"A training epoch of {len(features)} clips, preset `{preset}`",
         "encoding the clip once per caption",
-        best_seconds(lambda: epoch(shared, size)),
-        best_seconds(lambda: epoch(apart, size * count)),
+        *best_in_turns(lambda: epoch(shared, size), lambda: epoch(apart, size * count), repeats=5),
         target=3,
         check=f"the losses differ by {abs(ours / theirs - 1):.0e} of their value",
     )

@@ -40,6 +40,12 @@ def best_seconds(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
+def best_in_turns(*sides: Callable[[], object], repeats: int = 3) -> list[float]:
+    """`best_seconds` of each side, in turns, so that a change in the machine's speed meets all."""
+    times = [[best_seconds(side, 1) for side in sides] for _ in range(repeats)]
+    return [min(own) for own in zip(*times, strict=True)]
+
+
 def run_process(command: Sequence[object]) -> tuple[float, float, str]:
     """The seconds, peak megabytes and standard output of a whole process."""
     with tempfile.NamedTemporaryFile("r") as figures:

@@ -29,7 +29,13 @@ def read(video: str, frames: str) -> list[np.ndarray]:
     else:
         seconds = np.array(json.loads(Path(frames).read_text())[Path(video).stem])
         indices = (seconds * reader.get_avg_fps()).round().clip(0, len(reader) - 1)
-    return list(reader.get_batch(indices.astype(int)).asnumpy())
+    wanted = indices.astype(int).tolist()
+    if not video.endswith(".avi"):
+        return list(reader.get_batch(wanted).asnumpy())
+    # In AVI, decord's seeks silently land on other frames.
+    frames = (reader.next() for _ in range(max(wanted) + 1))
+    images = {index: frame.asnumpy() for index, frame in enumerate(frames) if index in wanted}
+    return [images[index] for index in wanted]
 
 
 def extract(folder: str, frames: str, out: str, *videos: str) -> None:
