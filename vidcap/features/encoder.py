@@ -24,6 +24,7 @@ class FrameEncoder(ABC):
     revision: str  # names the exact weights
     preprocessing: dict[str, Any]  # plain values, recorded with the features
     gpu_batch_size = 64
+    frames_per_thread = 10  # in a CPU's batch, at whose end threads wait for the last frame
     square_pixels = True  # False where `prepare` squashes every frame to one shape anyway
 
     def __init__(self, name: str, device: torch.device, precision: str | None = None) -> None:
@@ -65,7 +66,9 @@ class FrameEncoder(ABC):
     @property
     def batch_size(self) -> int:
         """How many frames keep the device busy."""
-        return 2 * torch.get_num_threads() if self.device.type == "cpu" else self.gpu_batch_size
+        if self.device.type == "cpu":
+            return self.frames_per_thread * torch.get_num_threads()
+        return self.gpu_batch_size
 
     def encode(self, pixels: Sequence[Tensor], grid: int) -> NDArray[np.float16]:
         """Prepared frames into (T, 1 + grid², D), rounded as the cache stores them."""

@@ -69,6 +69,7 @@ class SmolVlmEncoder(FrameEncoder):
     """The vision tower and connector. At the checkpoint's own grid, no token is pooled."""
 
     gpu_batch_size = 16
+    frames_per_thread = 2  # each takes seconds, and a kill loses the batch
     square_pixels = False  # every frame is squashed to a square anyway
 
     def __init__(
