@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,28 +24,51 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+class _Tally:
+    def __init__(self, total: int, unit: str) -> None:
+        self.total, self._unit = total, unit
+        self._started = time.monotonic()
+        self.done, self._seconds = 0, 0.0
+
+    def advance(self, count: int) -> None:
+        self.done, self._seconds = self.done + count, time.monotonic() - self._started
+
+    def __str__(self) -> str:
+        counts = f"{self.done}/{self.total} {self._unit}"
+        if not (self.done and self._seconds):
+            return counts
+        each = self._seconds / self.done
+        pace = f"{each:.1f} s each" if each > 1 else f"{1 / each:.1f}/s"
+        left = timedelta(seconds=round((self.total - self.done) * each))
+        return f"{counts}, {pace}, {left} left"
+
+
 @contextmanager
 def progress(label: str, total: int, unit: str = "clips") -> Iterator[Callable[[int], None]]:
-    """Yield `advance(n)`. Shows rate and time left: a bar on a terminal, else a line at times."""
-    started = reported = time.monotonic()
-    done = 0
+    """Yield `advance(n)`. Shows pace and time left: a bar on a terminal, else a line at times."""
+    has_bar = log.isEnabledFor(logging.INFO) and sys.stderr.isatty()
+    with (_bar if has_bar else _lines)(label, _Tally(total, unit)) as advance:
+        yield advance
 
-    def status() -> str:
-        rate = done / max(time.monotonic() - started, 1e-9)
-        left = timedelta(seconds=round((total - done) / rate)) if rate else "?"
-        return f"{done}/{total} {unit}, {rate:.2f}/s, {left} left"
 
-    def advance_plainly(count: int) -> None:
-        nonlocal done, reported
-        done += count
-        if time.monotonic() - reported >= _PLAIN_INTERVAL_SECONDS:
-            reported = time.monotonic()
-            log.info("%s: %s", label, status())
+@contextmanager
+def _lines(label: str, tally: _Tally) -> Iterator[Callable[[int], None]]:
+    """By the clock: results come in batches, and the first of one says little about the pace."""
+    ended = threading.Event()
 
-    if not (log.isEnabledFor(logging.INFO) and sys.stderr.isatty()):
-        yield advance_plainly
-        return
+    def report() -> None:
+        while not ended.wait(_PLAIN_INTERVAL_SECONDS):
+            log.info("%s: %s", label, str(tally))
 
+    threading.Thread(target=report, daemon=True).start()
+    try:
+        yield tally.advance
+    finally:
+        ended.set()
+
+
+@contextmanager
+def _bar(label: str, tally: _Tally) -> Iterator[Callable[[int], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
 
@@ -54,11 +78,10 @@ def progress(label: str, total: int, unit: str = "clips") -> Iterator[Callable[[
     with Progress(
         *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
     ) as bar:
-        task = bar.add_task(status(), total=total)
+        task = bar.add_task(str(tally), total=tally.total)
 
         def advance(count: int) -> None:
-            nonlocal done
-            done += count
-            bar.update(task, completed=done, description=status())
+            tally.advance(count)
+            bar.update(task, completed=tally.done, description=str(tally))
 
         yield advance
