@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.media.motions import ORDERS, RIG, angles, bvh, world_positions
 from vidcap.errors import InputError
-from vidcap.media.motion import JointMap, read_motions
+from vidcap.media.motion import JointMap, read_joint_map, read_motions
 from vidcap.media.motion.bvh import parse_bvh
 from vidcap.media.motion.recording import MotionError
 from vidcap.media.motion.rigs import find_by_name
@@ -126,7 +126,7 @@ def test_a_joint_map_names_what_we_do_not_know(read, tmp_path):
     }.items():
         (tmp_path / name).write_text(content, "utf-16")
         np.testing.assert_array_equal(
-            read(odd, joint_map=tmp_path / name).joints, read(TEXT).joints
+            read(odd, joint_map=read_joint_map(tmp_path / name)).joints, read(TEXT).joints
         )
 
 
@@ -144,7 +144,7 @@ def test_a_joint_map_names_what_we_do_not_know(read, tmp_path):
 def test_a_wrong_joint_map_is_explained(read, tmp_path, table, message):
     (tmp_path / "map.json").write_text(json.dumps(table))
     with pytest.raises(InputError, match=message):
-        read(TEXT, joint_map=tmp_path / "map.json")
+        read(TEXT, joint_map=read_joint_map(tmp_path / "map.json"))
 
 
 @pytest.mark.parametrize(

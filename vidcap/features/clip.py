@@ -18,18 +18,11 @@ from vidcap.features.hub import OPEN_CLIP_WEIGHTS, fetch, local_snapshot
 
 
 class ClipEncoder(FrameEncoder):
-    def __init__(
-        self,
-        name: str,
-        device: torch.device,
-        revision: str | None = None,
-        precision: str | None = None,
-    ) -> None:
-        super().__init__(name, device, precision)
-        self.architecture, options, self.revision = _locate(name, revision)
+    def load(self, revision: str | None) -> None:
+        self.architecture, options, self.revision = _locate(self.name, revision)
         # Unlike create_model, this fails where there are no weights instead of making random ones.
         model, self.transform = open_clip.create_model_from_pretrained(self.architecture, **options)
-        self.model = model.eval().requires_grad_(False).to(device)
+        self.model = model.eval().requires_grad_(False).to(self.device)
         self.freeze(model.visual)
         quick_gelu = any(type(layer).__name__ == "QuickGELU" for layer in model.visual.modules())
         self.preprocessing = {

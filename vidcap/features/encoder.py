@@ -27,7 +27,13 @@ class FrameEncoder(ABC):
     frames_per_thread = 10  # in a CPU's batch, at whose end threads wait for the last frame
     square_pixels = True  # False where `prepare` squashes every frame to one shape anyway
 
-    def __init__(self, name: str, device: torch.device, precision: str | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        device: torch.device,
+        revision: str | None = None,
+        precision: str | None = None,
+    ) -> None:
         """`precision` is that of the features to be matched. It is repeated if the device can."""
         self.name = name
         self.device = device
@@ -35,6 +41,11 @@ class FrameEncoder(ABC):
         # Where it cannot, a CPU keeps nearest to those features by rounding nothing itself.
         usual = "float32" if precision and device.type == "cpu" else offered[0]
         self.precision = precision if precision and precision in offered else usual
+        self.load(revision)
+
+    @abstractmethod
+    def load(self, revision: str | None) -> None:
+        """Load the model called `name`, and set `revision` and `preprocessing`."""
 
     def precisions(self) -> tuple[str, ...]:
         """Those that run well on this device, the fastest first."""

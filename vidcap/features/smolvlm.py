@@ -72,18 +72,12 @@ class SmolVlmEncoder(FrameEncoder):
     frames_per_thread = 2  # each takes seconds, and a kill loses the batch
     square_pixels = False  # every frame is squashed to a square anyway
 
-    def __init__(
-        self,
-        name: str,
-        device: torch.device,
-        revision: str | None = None,
-        precision: str | None = None,
-    ) -> None:
-        super().__init__(name, device, precision)
-        self.checkpoint = load_checkpoint(name, revision)
+    def load(self, revision: str | None) -> None:
+        self.checkpoint = load_checkpoint(self.name, revision)
         self.revision = self.checkpoint.revision
         model, settings = self.checkpoint.model.model, self.checkpoint.image_settings
-        self.tower, self.connector = model.vision_model.to(device), model.connector.to(device)
+        self.tower = model.vision_model.to(self.device)
+        self.connector = model.connector.to(self.device)
         if self.precision == "int8":
             quantize_linear_layers(self.tower)
         elif self.precision == "bfloat16":

@@ -15,15 +15,8 @@ from vidcap.features.hub import fetch, quiet_transformers
 
 
 class TransformersEncoder(FrameEncoder):
-    def __init__(
-        self,
-        name: str,
-        device: torch.device,
-        revision: str | None = None,
-        precision: str | None = None,
-    ) -> None:
-        super().__init__(name, device, precision)
-        snapshot = fetch(name, revision)
+    def load(self, revision: str | None) -> None:
+        snapshot = fetch(self.name, revision)
         from transformers import AutoImageProcessor, AutoModel
 
         quiet_transformers()
@@ -34,7 +27,7 @@ class TransformersEncoder(FrameEncoder):
         # A classifier's checkpoint has no pooler: it comes out random, and is never read here.
         random = [key for key in report["missing_keys"] if not key.startswith("pooler.")]
         if random:
-            raise ModelError(f"{name}: the checkpoint lacks weights, such as {min(random)}.")
+            raise ModelError(f"{self.name}: the checkpoint lacks weights, such as {min(random)}.")
         if self.precision == "bfloat16":  # a CPU's fused attention gains nothing from it
             model.set_attn_implementation("eager")
         self.model = self.freeze(getattr(model, "vision_model", model))

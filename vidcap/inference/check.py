@@ -19,7 +19,7 @@ from vidcap.errors import InputError
 from vidcap.features.encoders import ALIASES, full_name
 from vidcap.features.external import read_external
 from vidcap.features.fingerprint import fingerprint
-from vidcap.media.motion import read_motions
+from vidcap.media.motion import JointMap, read_joint_map, read_motions
 from vidcap.media.video import probe
 from vidcap.parallel import prefetch, reader_count
 from vidcap.terminal import progress
@@ -70,10 +70,13 @@ def check_dataset(entry: Entry, cache: Path | None = None) -> Findings:
     config, found = entry.config, survey(entry)
     cache_size = _cache_size(entry, len(found.clips), cache) if config.videos else None
     files = {(clip.path, clip.key): clip for clip in found.clips}
+    joint_map = read_joint_map(config.joint_map) if config.joint_map else None
     contents = {}
     with progress("Checking", len(files), "files") as advance:
         reads = prefetch(
-            lambda clip: _inspect(clip, config), files.values(), workers=reader_count(on_cpu=False)
+            lambda clip: _inspect(clip, config, joint_map),
+            files.values(),
+            workers=reader_count(on_cpu=False),
         )
         for file, content in zip(files, reads, strict=True):
             contents[file] = content
@@ -109,12 +112,12 @@ def check_dataset(entry: Entry, cache: Path | None = None) -> Findings:
     )
 
 
-def _inspect(clip: Clip, config: DatasetConfig) -> _Content:
+def _inspect(clip: Clip, config: DatasetConfig, joint_map: JointMap | None) -> _Content:
     try:
         if config.features:
             return _Content(shape=read_external(clip).shape[1:])
         if config.motions:
-            motion, *others = read_motions(clip.path, fps=config.fps, joint_map=config.joint_map)
+            motion, *others = read_motions(clip.path, fps=config.fps, joint_map=joint_map)
             if others:
                 raise InputError(clip.path, "holds several motions. A data set needs one a file.")
             seconds = motion.duration

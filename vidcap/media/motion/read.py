@@ -17,7 +17,7 @@ from vidcap.media.motion.recording import (
     Recording,
     decode_text,
 )
-from vidcap.media.motion.rigs import JointMap, find_by_name, read_joint_map
+from vidcap.media.motion.rigs import JointMap, find_by_name
 from vidcap.terminal import log
 
 _LARGEST_COORDINATE = 1e12
@@ -38,11 +38,10 @@ class Motion:
 
 
 def read_motions(
-    path: Path, *, fps: float | None = None, joint_map: Path | JointMap | None = None
+    path: Path, *, fps: float | None = None, joint_map: JointMap | None = None
 ) -> list[Motion]:
     """Every motion in a BVH, .npy or .npz file. `fps` serves files that state no frame rate."""
-    if not isinstance(joint_map, JointMap):
-        joint_map = read_joint_map(joint_map) if joint_map else JointMap()
+    joint_map = joint_map or JointMap()
     try:
         with np.errstate(all="ignore"):  # what overflows is refused as not finite
             found = _recordings(path, joint_map)
