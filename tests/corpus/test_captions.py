@@ -67,6 +67,8 @@ FILES = {
     },
     "metadata.jsonl": "\n".join(map(json.dumps, records("file_name", "text"))),
     "no-errors.json": [record | {"error": None} for record in records("id", "text")],
+    "failures.json": [*records("id", "text"), {"id": "c", "error": "out of time"}],
+    "padded.csv": f'id,caption,notes,\na,"{A}", good,\na,{B},,\nb,{C},,\n',
     "packed.zip": zipped("captions.csv", TABLE),
 }
 
@@ -103,6 +105,20 @@ def test_a_folder_of_captions(files, tmp_path):
 def test_what_cannot_be_read_surely_is_refused_by_cause(name, content, cause, tmp_path):
     with pytest.raises(InputError, match=f"{name}: .*{cause}"):
         read_references(saved(tmp_path, name, content))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,start,end,caption\na/x,0,9,a cat\na/x,9,20,a dog\nb/x,9,20,a hen\nb/x,20,30,a pig",
+        {"x": {"timestamps": [[0, 9], [0, 9], [9, 20]], "sentences": ["a cat", "a dog", "a hen"]}},
+    ],
+    ids=["namesakes", "equal times"],
+)
+def test_a_timed_file_is_paired_with_itself(content, tmp_path):
+    path = saved(tmp_path, "captions", content)
+    paired = captions.read_predictions(path, lambda: captions.read_spans(path))
+    assert {clip: [text] for clip, text in paired} == read_references(path)
 
 
 def test_data_toml_settles_columns_and_encoding(tmp_path):

@@ -13,6 +13,7 @@ from vidcap.corpus.config import CaptionFormat
 from vidcap.corpus.inputs import clean_id, walk, without_extension
 from vidcap.corpus.json_rows import json_rows
 from vidcap.corpus.rows import Row, Unreadable, as_texts
+from vidcap.corpus.segments import Segments
 from vidcap.corpus.splits import require_split
 from vidcap.corpus.tables import table_rows
 from vidcap.corpus.textfile import MAX_TEXT_BYTES, decode, read_bytes, read_lines
@@ -27,7 +28,6 @@ _SUBTITLES = re.compile(r"\s*(WEBVTT|\d+\n[\d:,.]+ --> )")
 _NUMBERS = re.compile(r"(?:\d[\d.,: ]*)?")
 _WORKBOOK = "is a workbook. Save the sheet as CSV (UTF-8) and give that file"
 _DETECT = CaptionFormat()
-_ROUNDING_SECONDS = 0.75  # both ends rounded to whole seconds
 
 
 def read_rows(path: Path, form: CaptionFormat = _DETECT) -> list[Row]:
@@ -97,16 +97,11 @@ def read_predictions(
     since the two files need not list the same segments in the same order.
     """
     rows = read_rows(path)
-    segments: dict[str, dict[str, Span]] = defaultdict(dict)
-    for clip, span in spans().items() if any(row.span for row in rows) else ():
-        if numbered := re.fullmatch(r"(.+)(#\d+)", clip):
-            segments[_video_name(numbered[1])][numbered[2]] = span
-    pairs = []
-    for row, by_order in zip(_without_extensions(rows), _clip_rows(rows), strict=True):
-        known = segments.get(_video_name(row.id))
-        clip = row.id + _segment_at(row.span, known) if row.span and known else by_order.id
-        pairs.append((clip, row.text))
-    return pairs
+    segments = Segments(spans() if any(row.span for row in rows) else {})
+    return [
+        (segments.clip_of(row) or by_order.id, row.text)
+        for row, by_order in zip(_without_extensions(rows), _clip_rows(rows), strict=True)
+    ]
 
 
 def has_segments(rows: Iterable[Row]) -> bool:
@@ -131,17 +126,6 @@ def number_segments(rows: Iterable[Row]) -> list[Row]:
 def _clip_rows(rows: Sequence[Row]) -> list[Row]:
     rows = _without_extensions(rows)
     return number_segments(rows) if has_segments(rows) else rows
-
-
-def _video_name(clip: str) -> str:
-    return clip.rpartition("/")[2].casefold()
-
-
-def _segment_at(span: Span, segments: Mapping[str, Span]) -> str:
-    """The `#n` with these times, or else the times themselves, which no reference will match."""
-    gaps = {number: math.dist(span, other) for number, other in segments.items()}
-    nearest = min(gaps, key=gaps.__getitem__)
-    return nearest if gaps[nearest] <= _ROUNDING_SECONDS else f"@{span[0]:g}-{span[1]:g}"
 
 
 def _without_extensions(rows: Sequence[Row]) -> list[Row]:

@@ -21,7 +21,6 @@ from vidcap.corpus.rows import (
 from vidcap.corpus.splits import split_named
 
 MAX_NESTING = 32
-_FAILURE_KEYS = {"id", "path", "error"}  # of an input that `caption` failed on
 
 _WRAPPERS = (
     *("database", "annotations", "data", "results", "predictions", "captions", "videos"),
@@ -128,11 +127,13 @@ class _Reader:
         """Whether this is one clip's record: a JSON Lines file of one line."""
         if len(data) > 100 or not self._has_id(data):
             return False
-        keys = caption_keys({key: key for key in data})
-        return "error" in data or bool(self._columns.caption or keys)
+        return "error" in data or self._has_captions(data)
+
+    def _has_captions(self, record: dict[str, Any]) -> bool:
+        return bool(self._columns.caption or caption_keys({key: key for key in record}))
 
     def _record(self, record: dict[str, Any]) -> Iterator[Row]:
-        if record.keys() == _FAILURE_KEYS:
+        if record.get("error") and not self._has_captions(record):  # an input that a tool failed on
             return
         keys = tuple(record)
         if keys not in self._fields:

@@ -62,7 +62,8 @@ def table_rows(text: str, is_spreadsheet: bool, form: CaptionFormat) -> list[Row
     rows: list[Row] = []
     for number, cells in lines:
         try:
-            cells = _fitted(cells, width, fields, delimiter)
+            is_longer = len(cells) > len(header or cells) and delimiter != "\t"
+            cells = _fitted(cells, width, fields, delimiter, is_longer)
             record: dict[Hashable, Any] = dict(enumerate(map(str.strip, cells)))
             for key in fields.captions:
                 record[key] = cell_value(record.get(key, ""))
@@ -233,14 +234,16 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells[:width]
 
 
-def _fitted(cells: list[str], width: int, fields: Fields, delimiter: str) -> list[str]:
+def _fitted(
+    cells: list[str], width: int, fields: Fields, delimiter: str, is_longer: bool
+) -> list[str]:
     """Cells beyond the header's are the rest of an unquoted caption, if that is the last column."""
     if len(cells) <= width:
         return cells
     # In `a,he runs, then sits,` the spare cell is empty, and only the space gives the comma away.
     is_spaced = [cell.startswith(" ") and bool(cell.strip()) for cell in cells]
     is_cut = any(is_spaced[n + 1] > is_spaced[n] for n in range(width) if n in fields.captions)
-    if not is_cut and len(cells := _trimmed(cells)) <= width:
+    if not (is_longer and is_cut) and len(cells := _trimmed(cells)) <= width:
         return cells
     if fields.captions != (width - 1,) or delimiter == "\t":
         raise Unreadable(
