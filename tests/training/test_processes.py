@@ -35,6 +35,14 @@ for number, (function, arguments) in enumerate(json.load(open(sys.argv[1]))):
         json.dump(vars(result), file, default=str)
 """
 PLAIN = {"dropout": 0.0, "feature_dropout": 0.0, "batch_size": 17}  # leaves a last batch of one
+# Runs in which nothing is drawn by process. That last clip takes one of MAMS's two routes.
+ALIKE = {
+    "baseline": PLAIN,
+    "mopvc": PLAIN,
+    "mams": PLAIN | {"route": "random", "route_warmup": 0.0, "mask": "none"},
+    "sync": {"dropout": 0.0},
+    "finetune": {},
+}
 
 
 def launch(folder, jobs):
@@ -55,8 +63,8 @@ def launch(folder, jobs):
 def launched(job, videos, tiny_encoder, tmp_path_factory):
     """One launch that extracts, trains each method, evaluates, and is then killed in training."""
     folder = tmp_path_factory.mktemp("processes")
-    runs = {method: job(method) for method in ("mams", "sync", "finetune")}
-    runs |= {method: job(method, **PLAIN) for method in ("baseline", "mopvc")}
+    runs = {method: job(method, **changes) for method, changes in ALIKE.items()}
+    runs["drawn"] = job("mams")
     clips = shutil.copytree(videos.parent / "clips", folder / "clips")
     (clips / "empty.mp4").touch()
     files = {"inputs": clips, "encoder": tiny_encoder, "frames": 4}
@@ -87,32 +95,30 @@ def test_extraction_is_shared_out_and_all_hear_of_a_bad_clip(launched, videos):
         np.testing.assert_array_equal(shared.read(clip), alone.read(clip))
 
 
-@pytest.mark.parametrize("method", ["baseline", "mopvc", "finetune"])
+@pytest.mark.parametrize("method", ALIKE)
 def test_two_processes_train_as_one_does(method, launched, job, tmp_path):
-    changes = {} if method == "finetune" else PLAIN
-    alone = vidcap.train(**job(method, **changes), out=tmp_path / "run")
+    alone = vidcap.train(**job(method, **ALIKE[method]), out=tmp_path / "run")
     shared = vidcap.train(out=launched / method, resume=True)
     assert [e["loss"] for e in shared.epochs] == pytest.approx(
         [e["loss"] for e in alone.epochs], rel=1e-3
     )
 
 
-@pytest.mark.parametrize("method", ["mams", "sync"])
-def test_methods_that_draw_at_random_train_too(method, launched):
-    first, last = vidcap.train(out=launched / method, resume=True).epochs
+def test_mams_trains_with_its_own_draws_too(launched):
+    first, last = vidcap.train(out=launched / "drawn", resume=True).epochs
     assert last["loss"] < first["loss"]
     assert all(
-        np.isfinite(w).all() for w in load_file(launched / method / "weights.safetensors").values()
+        np.isfinite(w).all() for w in load_file(launched / "drawn" / "weights.safetensors").values()
     )
 
 
 def test_evaluation_counts_each_clip_once(launched):
     alone = vidcap.evaluate(launched / "baseline", meteor=False)
-    for shared in results(launched, 6):
+    for shared in results(launched, 7):
         assert (shared["count"], shared["scores"]) == (6, alone.scores)
 
 
 def test_training_resumes_after_one_process_is_killed(launched, job, tmp_path):
     done = launch(tmp_path, [("train", job("mams") | {"out": launched / "killed", "resume": True})])
     assert done.returncode == 0, done.stderr
-    assert_same_weights(launched / "killed", launched / "mams")
+    assert_same_weights(launched / "killed", launched / "drawn")
