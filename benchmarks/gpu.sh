@@ -5,4 +5,4 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 export PATH="$PWD/.venv/bin:$PATH" HF_HUB_OFFLINE=1 VIDCAP_REQUIRE_GPU=1
 python -m pytest -m gpu
-python -m benchmarks.speed . captioner extract align
+python -m benchmarks.speed . caption extract captioner align

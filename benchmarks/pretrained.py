@@ -11,6 +11,8 @@ from pathlib import Path
 from benchmarks.speed.caption import STOCK_FRAMES
 from benchmarks.table import write_data_file
 from vidcap.corpus.captions import read_references
+from vidcap.features.encoders import ALIASES
+from vidcap.features.hub import fetch
 from vidcap.storage import write_text
 
 
@@ -40,7 +42,8 @@ def main() -> None:
     if arguments.stock:
         stock = arguments.work / f"stock-{split}-{len(ids)}.json"
         if not stock.exists():
-            run("benchmarks.speed.stock", "caption", STOCK_FRAMES, stock, *videos)
+            model = fetch(ALIASES["smolvlm"]).path
+            run("benchmarks.speed.stock", "caption", model, STOCK_FRAMES, stock, *videos)
         against = ["--against", stock]
     truth = "--references", references, "--split", split
     run("vidcap", "evaluate", "--predictions", captions, *truth, *against)

@@ -1,6 +1,5 @@
 """`vidcap extract` with DINOv2-small, beside decord and transformers. Whole processes are timed."""
 
-import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,20 +7,18 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from benchmarks.speed import stand_ins
 from benchmarks.speed.measure import Row, best_seconds, run_process
-from vidcap.errors import ModelError
 from vidcap.features.cache import FeatureCache
-from vidcap.features.encoders import ALIASES
-from vidcap.features.hub import fetch
 
 CLIPS, FRAMES = 64 if torch.cuda.is_available() else 16, 20
-EXAMPLE = Path(__file__).parents[2] / "examples" / "video.mp4"
 # Twelve layers of width 384 over 257 tokens: the linear layers, and the attention.
 FLOPS_A_FRAME = 12 * 257 * (24 * 384**2 + 4 * 257 * 384)
 
 
 def run(data: Path, work: Path) -> list[Row]:
-    (videos, stand_in_clips), (model, stand_in_weights) = _videos(data, work), _model(work)
+    videos, of_clips = stand_ins.clips(data, CLIPS, work)
+    model, of_weights = stand_ins.model("dinov2-small", work)
     options = "--encoder", model, "--frames", FRAMES, "--out", work / "cache"
     seconds, megabytes, _ = run_process(
         [sys.executable, "-m", "vidcap", "extract", *videos, *options]
@@ -37,7 +34,7 @@ def run(data: Path, work: Path) -> list[Row]:
     if not torch.cuda.is_available():
         check += f"; {share:.0%} of the CPU's {peak / 1e9:.0f} GFLOP/s"
     job, peer = f"`extract`, {len(videos)} clips of {FRAMES} frames", "decord and transformers"
-    job += stand_in_clips + stand_in_weights
+    job += of_clips + of_weights
     return [Row(job, peer, seconds, peer_seconds, 1.3, check, megabytes, peer_megabytes)]
 
 
@@ -48,23 +45,3 @@ def _peak_flops() -> float:
         seconds = best_seconds(lambda: [*pool.map(square.mm, [square] * threads)])
     torch.set_num_threads(threads)
     return threads * 2 * len(square) ** 3 / seconds
-
-
-def _videos(data: Path, work: Path) -> tuple[list[Path], str]:
-    """The clips, and what the table must say of them."""
-    if (data / "msvd-clips").is_dir():
-        return sorted((data / "msvd-clips").iterdir())[:CLIPS], ""
-    copies = [work / f"{number}.mp4" for number in range(CLIPS)]
-    return [shutil.copy(EXAMPLE, copy) for copy in copies], ", of the example video"
-
-
-def _model(work: Path) -> tuple[Path, str]:
-    try:
-        return fetch(ALIASES["dinov2-small"]).path, ""
-    except ModelError:
-        from transformers import BitImageProcessor, Dinov2Config, Dinov2Model
-
-        config = Dinov2Config(hidden_size=384, num_attention_heads=6)
-        Dinov2Model(config).save_pretrained(work / "model")
-        BitImageProcessor(size={"shortest_edge": 256}).save_pretrained(work / "model")
-        return work / "model", ", with random weights"

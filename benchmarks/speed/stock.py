@@ -1,7 +1,7 @@
 """What one would write with decord and transformers: a clip at a time, in float32.
 
 python -m benchmarks.speed.stock extract MODEL_FOLDER FRAMES OUT.npy VIDEO...
-python -m benchmarks.speed.stock caption FRAMES OUT.json VIDEO...
+python -m benchmarks.speed.stock caption MODEL_FOLDER FRAMES OUT.json VIDEO...
 
 For captions, FRAMES may be a JSON file that gives each clip's seconds.
 """
@@ -13,9 +13,6 @@ from pathlib import Path
 import numpy as np
 import torch
 import transformers
-
-from vidcap.features.encoders import ALIASES
-from vidcap.features.hub import fetch
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
@@ -45,8 +42,7 @@ def extract(folder: str, frames: str, out: str, *videos: str) -> None:
     np.save(out, [model(**clip).pooler_output.cpu().numpy() for clip in inputs])
 
 
-def caption(frames: str, out: str, *videos: str) -> None:
-    folder = fetch(ALIASES["smolvlm"]).path
+def caption(folder: str, frames: str, out: str, *videos: str) -> None:
     processor = transformers.AutoProcessor.from_pretrained(folder)
     processor.image_processor.do_image_splitting = False  # or each frame costs 13 tiles
     model = transformers.AutoModelForImageTextToText.from_pretrained(folder, dtype=torch.float32)
