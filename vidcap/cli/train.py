@@ -21,7 +21,8 @@ def train(
         Option(metavar="RUN", help="The run's folder.", show_default="a new one in runs/"),
     ] = None,
     preset: Annotated[
-        str | None, Option(help="cpu or paper.", show_default="paper on CUDA, but for the demos")
+        str | None,
+        Option(help="cpu or paper.", show_default="cpu; paper on CUDA, except for the demos"),
     ] = None,
     changes: options.Changes = None,
     seed: Annotated[
