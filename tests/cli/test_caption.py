@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 import sys
+from contextlib import contextmanager
 
 import pytest
 from PIL import Image
@@ -92,10 +93,16 @@ def test_the_default_model_describes_a_real_clip(hub, real_data):
 
 
 def test_a_timeline_tells_of_its_parts(cli, trained, tmp_path, monkeypatch):
-    monkeypatch.setattr("vidcap.terminal._PLAIN_INTERVAL_SECONDS", 0)
+    told = []
+
+    @contextmanager
+    def at_every_step(label, tally):
+        yield lambda count: (tally.advance(count), told.append(str(tally)))
+
+    monkeypatch.setattr("vidcap.terminal._lines", at_every_step)
     write_film(tmp_path / "long.mp4", [Image.new("RGB", (32, 32))] * 40, 1)
-    result = cli("caption", tmp_path / "long.mp4", "--model", trained("baseline"), "--timeline")
-    assert "2/3 parts" in result.stderr
+    cli("caption", tmp_path / "long.mp4", "--model", trained("baseline"), "--timeline")
+    assert any(line.startswith("2/3 parts") for line in told)
 
 
 def test_results_pass_a_terminals_progress_bar_unchanged(capsys, caplog, monkeypatch):
