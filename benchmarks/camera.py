@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 
 from benchmarks.markdown import print_table
-from vidcap.media.video.camera import track_camera
-from vidcap.media.video.read import sample_frames
+from vidcap.video.read.frames import sample_frames
+from vidcap.video.scenes.camera import track_camera
 
 FPS, SECONDS = 16, 2.5
 WIDTH, HEIGHT = 256, 144

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.markdown import print_table
-from vidcap.media.video.camera import track_camera
-from vidcap.media.video.events import find_events
+from vidcap.video.scenes.camera import track_camera
+from vidcap.video.scenes.events import find_events
 
 # Model-labelled from a contact sheet of one frame a second: when a person enters or is gone.
 ARRIVALS = (6, 22.5, 50.5, 74.5, 92.5, 123.5)

@@ -14,10 +14,10 @@ from transformers import pipeline
 
 from benchmarks.markdown import print_table
 from benchmarks.speech import edit_distance, words_of
-from tests.media.sounds import write_talkie
-from vidcap.captioners.speech import Transcriber
-from vidcap.media.sound import RATE
-from vidcap.pretrained.names import WHISPER
+from tests.video.sounds import write_talkie
+from vidcap.runtime.model_names import WHISPER
+from vidcap.video.read.sound import RATE
+from vidcap.video.speech import Transcriber
 
 TEXTS = {
     "en": "Good morning. Today we are going to the market with the children. "

@@ -11,9 +11,9 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.markdown import print_table
-from tests.media.motion.exporters import fbx, glb, gltf
-from tests.media.motions import angles, bvh
-from vidcap.media.motion.bvh import parse_bvh
+from tests.motion.files.exporters import fbx, glb, gltf
+from tests.motion.motions import angles, bvh
+from vidcap.motion.files.bvh import parse_bvh
 
 
 def measure(count: int, work: Path) -> list[str]:

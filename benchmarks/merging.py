@@ -4,7 +4,7 @@ python -m benchmarks.merging
 """
 
 from benchmarks.markdown import print_table
-from vidcap.captioners.timeline import Paraphrases, adds_a_detail
+from vidcap.video.timeline import Paraphrases, adds_a_detail
 
 SAME = """
 A man is slicing an onion. | A man is cutting up an onion.

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from vidcap.features.store import Store
-from vidcap.pretrained.encoders import load_encoder
+from vidcap.video.models.encoders import load_encoder
 
 BLANK, UNRELATED, REPEATED = 2, 3, 3
 SHADES = 0, 16, 128, 255

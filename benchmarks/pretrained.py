@@ -11,8 +11,8 @@ from pathlib import Path
 from benchmarks.speed.caption import STOCK_FRAMES
 from benchmarks.table import write_data_file
 from vidcap.corpus.captions import read_references
-from vidcap.pretrained.hub import fetch
-from vidcap.pretrained.names import ALIASES
+from vidcap.runtime.hub import fetch
+from vidcap.runtime.model_names import ALIASES
 from vidcap.runtime.storage import write_text
 
 

@@ -18,17 +18,17 @@ from torch.nn.functional import normalize
 
 import vidcap
 from benchmarks.markdown import print_table
-from vidcap.corpus.inputs import Source
 from vidcap.demo.film import write_film
-from vidcap.features.cache import FeatureCache, Video
-from vidcap.features.moment_query import centred
+from vidcap.features.cache import CachedVideo, FeatureCache
 from vidcap.features.moments import FRAMES, Moments, pieces_of
 from vidcap.features.parts import ClipFeatures
 from vidcap.features.settings import FeatureSettings
-from vidcap.pretrained.hub import fetch
-from vidcap.pretrained.names import ALIASES
-from vidcap.pretrained.text import TextEncoder
+from vidcap.output.inputs import Source
+from vidcap.runtime.hub import fetch
+from vidcap.runtime.model_names import ALIASES
 from vidcap.runtime.parallel import batched
+from vidcap.video.models.text_encoder import TextEncoder
+from vidcap.video.search.query import centred
 
 CPU = torch.device("cpu")
 SETTINGS = FeatureSettings(ALIASES["siglip2"], FRAMES, grid=0)
@@ -81,7 +81,9 @@ def speed(clips: int, work: Path) -> None:
     for number in range(clips):
         path = folder / f"{number}.mp4"
         path.write_bytes(content + b"\0\0\0\x0cfree" + number.to_bytes(4))
-        videos += [Video(f"{number}@{span}", path, span) for span in pieces_of((0, CLIP_SECONDS))]
+        videos += [
+            CachedVideo(f"{number}@{span}", path, span) for span in pieces_of((0, CLIP_SECONDS))
+        ]
     revision = fetch(SETTINGS.encoder).revision
     settings = replace(SETTINGS, revision=revision, preprocessing={"pooling": "trained"})
     cache, rng = FeatureCache(work / "files" / SETTINGS.label), np.random.default_rng(0)

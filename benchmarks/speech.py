@@ -19,12 +19,12 @@ import torch
 from transformers import pipeline
 
 from benchmarks.markdown import print_table
-from tests.media.sounds import tone, write_talkie
-from vidcap.captioners.speech import Transcriber
-from vidcap.media.sound import RATE, SoundTrack
+from tests.video.sounds import tone, write_talkie
 from vidcap.output.cues import spread
-from vidcap.pretrained.names import WHISPER
 from vidcap.results import Segment
+from vidcap.runtime.model_names import WHISPER
+from vidcap.video.read.sound import RATE, SoundTrack
+from vidcap.video.speech import Transcriber
 
 
 def words_of(text: str) -> list[str]:

@@ -17,8 +17,8 @@ from PIL import Image
 
 from benchmarks.markdown import print_table
 from vidcap.demo.film import write_film
-from vidcap.media.video.read import probe, sample_frames
-from vidcap.media.video.shots import scan
+from vidcap.video.read.frames import probe, sample_frames
+from vidcap.video.scenes.shots import scan
 
 FPS = 25
 SIZE = (160, 120)

@@ -12,7 +12,7 @@ from benchmarks.speed.measure import run_process
 
 FRAMES = 20
 _READ = (
-    "import pathlib, sys; from vidcap.media.video.read import sample_frames; "
+    "import pathlib, sys; from vidcap.video.read.frames import sample_frames; "
     f"sample_frames(pathlib.Path(sys.argv[1]), {FRAMES})"
 )
 

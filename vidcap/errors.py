@@ -45,6 +45,11 @@ class Interrupted(KeyboardInterrupt):
         self.exit_code = 128 + signal_number
 
 
+def first_line(error: BaseException) -> str:
+    """What another library's error says, without the advice that follows."""
+    return str(error).strip().partition("\n")[0]
+
+
 def suggest(given: str, known: Iterable[str]) -> str:
     """End an error about an unknown name with the nearest known one, or with all of them."""
     names = sorted(known)

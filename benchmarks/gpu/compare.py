@@ -29,11 +29,11 @@ from vidcap.features.cache import FeatureCache
 from vidcap.methods.common.method import Request
 from vidcap.methods.common.predict import predict
 from vidcap.methods.table import METHODS, method_class, reads_motion
-from vidcap.pretrained.hub import quiet_transformers
-from vidcap.pretrained.names import ALIASES
-from vidcap.pretrained.smolvlm import SmolVlmEncoder
 from vidcap.runs.run import load_run
 from vidcap.runtime.devices import resolve_device
+from vidcap.runtime.hub import quiet_transformers
+from vidcap.runtime.model_names import ALIASES
+from vidcap.video.models.smolvlm import SmolVlmEncoder
 
 CACHED_TARGET_MS = 10
 
@@ -91,7 +91,7 @@ class Bench:
 
         seconds, _ = self.timed(captions)
         # Only a CPU merges tokens to save time, which changes random words too.
-        unmerged = patch("vidcap.captioners.grounding.captioner.MergingEncoder", SmolVlmEncoder)
+        unmerged = patch("vidcap.video.grounding.captioner.MergingEncoder", SmolVlmEncoder)
         with in_float32(), unmerged:
             exact = [captions(side) for side in (0, 1)]
         return Row(seconds, *same_captions(*exact))
@@ -192,7 +192,7 @@ def main(device: str, size: str, work: str) -> None:
     print(f"The pretrained models have random weights, at {size} size. A word list replaces spaCy.")
     quiet_transformers()
     replace_spacy()
-    patch("vidcap.captioners.loading._announce_downloads").start()  # it takes only hub names
+    patch("vidcap.api.describers._announce_downloads").start()  # it takes only hub names
     bench, verdicts = Bench(device, size == "small", Path(work)), []
     jobs = {"extract": bench.extract, "caption": bench.caption, "align": bench.align}
     jobs |= {f"train --method {method}": partial(bench.train, method) for method in METHODS}

@@ -13,7 +13,7 @@ import torch
 
 from benchmarks.markdown import print_table
 from benchmarks.motion import cmu, starter
-from vidcap.captioners.motion import STARTER
+from vidcap.api.aligner import STARTER
 from vidcap.methods.sync.limbs import limb_features
 from vidcap.metrics.cider import Cider
 from vidcap.metrics.scoring import compare, score_captions

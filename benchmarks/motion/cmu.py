@@ -13,10 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.motion import gestures
-from vidcap.media.motion import read_motions, skeleton
 from vidcap.methods.actions.cues import Cues, runs
-from vidcap.metrics.phrases import has_subject, lead_length
 from vidcap.metrics.tokenizer import tokenize
+from vidcap.motion import body
+from vidcap.motion.files import read_motions
+from vidcap.motion.phrases import has_subject, lead_length
 from vidcap.runtime.storage import write_json, write_text
 
 FPS = 20
@@ -118,7 +119,7 @@ def write_dataset(folder: Path, takes: list[Take], made: list[tuple[str, np.ndar
 def generated_from(takes: list[Take]) -> list[tuple[str, np.ndarray]]:
     """Gestures laid over stretches in which the training takes stand or walk."""
     bodies = defaultdict(list)
-    step = FPS // skeleton.FPS
+    step = FPS // body.FPS
     for take in [take for take in takes if take.split == "train"][::2]:
         cues = Cues(take.joints())
         walks = cues.walking & cues.upright & ~(cues.backward | cues.sideways | cues.fast)

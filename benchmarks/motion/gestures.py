@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from vidcap.media.motion.skeleton import turned
+from vidcap.motion.body import turned
 
 FPS = 20
 TAKES = {

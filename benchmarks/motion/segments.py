@@ -15,18 +15,19 @@ import torch
 
 from benchmarks.markdown import print_table
 from benchmarks.motion import cmu
-from vidcap.captioners.motion import DOUBTFUL_BELOW, STARTER
-from vidcap.media.motion import read_motions, skeleton
+from vidcap.api.aligner import DOUBTFUL_BELOW, STARTER
 from vidcap.methods.actions.augment import join
 from vidcap.methods.actions.lexicon import Action, fitting, frame_labels, known_actions
 from vidcap.methods.sync.story import Phrase
+from vidcap.motion import body
+from vidcap.motion.files import read_motions
 from vidcap.runs.run import load_run
 
 # Captions leave these out where they are there, so naming one is neither right nor wrong.
 UNMENTIONED = {"move", "stand", "gesture", "step", "stand up", "t-pose"}
 TRACKED = [15, 16, 18, 20, 17, 19, 21, 1, 4, 7, 2, 5, 8]  # of HumanML3D's joints
 JITTER_METRES = 0.02
-JOINED_FRAMES = 8 * skeleton.FPS
+JOINED_FRAMES = 8 * body.FPS
 BANDAI = {
     "walk": "walks",
     "run": "runs",
@@ -70,7 +71,7 @@ def joined(
         labels = random.choice(sorted(kinds), size, replace=False).tolist()
         pieces = [kinds[label][random.integers(len(kinds[label]))] for label in labels]
         edges = np.cumsum([0, *map(len, pieces)]).tolist()
-        yield skeleton.placed(join(pieces)), [*map(Truth, labels, edges, edges[1:])]
+        yield body.placed(join(pieces)), [*map(Truth, labels, edges, edges[1:])]
 
 
 def judge(cases: Sequence[tuple[list[Phrase], list[Truth]]]) -> list[str]:
@@ -113,7 +114,7 @@ def judge_by_cues(segment: Segmenter, takes: Sequence[cmu.Take]) -> Iterator[lis
             judged.append((s.confidence, is_right))
             right |= {_kind(s)} if is_right else set()
         for label in columns.keys() - UNMENTIONED:
-            if labels[:, columns[label]].sum() >= skeleton.FPS / 2:
+            if labels[:, columns[label]].sum() >= body.FPS / 2:
                 found[label].append(label in right)
     confidences, are_right = np.array(judged).T
     share = np.mean([*map(np.mean, found.values())])
@@ -152,7 +153,7 @@ def robustness(segment: Segmenter, takes: Sequence[tuple[str, cmu.Take]]) -> Ite
             if label in kinds or not kinds:
                 recorded = np.load(take.path).astype(float)
                 before, after = (
-                    main_action(segment(skeleton.canonical(joints[:, TRACKED], cmu.FPS)))
+                    main_action(segment(body.canonical(joints[:, TRACKED], cmu.FPS)))
                     for joints in (recorded, change(recorded))
                 )
                 same.append(before == after)

@@ -6,9 +6,9 @@ import numpy as np
 
 from benchmarks.speed.measure import Row, best_seconds
 from vidcap.api.align import Aligner
-from vidcap.corpus.inputs import Source
 from vidcap.demo import puppet
 from vidcap.demo.motion import EXAMPLE
+from vidcap.output.inputs import Source
 
 SECONDS = 60
 

@@ -14,9 +14,9 @@ from benchmarks.speed.measure import Row, best_in_turns, best_seconds
 from vidcap.corpus.vocabulary import SPECIALS, Vocabulary
 from vidcap.methods.baseline.method import Baseline
 from vidcap.methods.baseline.settings import CaptionerSettings
+from vidcap.methods.common.beam import beam_search, forbid
 from vidcap.methods.common.captioner import BOS, EOS, UNK, Captioner, Clips
 from vidcap.methods.common.features import InputSpec
-from vidcap.methods.common.search import beam_search, forbid
 from vidcap.methods.common.settings import PRESETS
 from vidcap.runtime.devices import resolve_device
 from vidcap.training.batches import Batch

@@ -13,8 +13,8 @@ from benchmarks.speed import stand_ins
 from benchmarks.speed.measure import Row, best_seconds, run_process
 from vidcap.errors import ModelError
 from vidcap.features.cache import FeatureCache
-from vidcap.pretrained.hub import fetch
-from vidcap.pretrained.names import ALIASES
+from vidcap.runtime.hub import fetch
+from vidcap.runtime.model_names import ALIASES
 
 CLIPS = 64 if torch.cuda.is_available() else 16
 

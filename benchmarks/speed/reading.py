@@ -51,7 +51,7 @@ def _compare(length: str, video: Path, work: Path) -> Row:
 
 def _time_reader(name: str, video: str, saved: str) -> None:
     if name == "vidcap":
-        from vidcap.media.video.read import sample_frames
+        from vidcap.video.read.frames import sample_frames
 
         started = time.perf_counter()
         pictures = sample_frames(Path(video), FRAMES).images

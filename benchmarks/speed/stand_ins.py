@@ -10,8 +10,8 @@ import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
 from vidcap.errors import ModelError
-from vidcap.pretrained.hub import fetch
-from vidcap.pretrained.names import ALIASES
+from vidcap.runtime.hub import fetch
+from vidcap.runtime.model_names import ALIASES
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "video.mp4"
 _MARKUP = ["<|im_start|>", "<global-img>", "<fake_token_around_image>", "<end_of_utterance>"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import vidcap
 from benchmarks.speed.measure import Row, best_seconds, run_process
-from vidcap.pretrained.names import ALIASES
+from vidcap.runtime.model_names import ALIASES
 
 CLIPS = 8
 

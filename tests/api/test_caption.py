@@ -11,8 +11,8 @@ import torch
 from PIL import Image
 
 import vidcap
-from vidcap.captioners.protocol import Description, Shown
-from vidcap.media.video.read import sample_frames
+from vidcap.video.describer import Description, Shown
+from vidcap.video.read.frames import sample_frames
 
 COLOURS = ["red", "green", "blue"]
 

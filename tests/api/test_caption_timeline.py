@@ -5,14 +5,14 @@ import json
 import pytest
 
 import vidcap
-from tests.media.sounds import damage_sound, tone, write_talkie
-from tests.media.video.test_camera import filmed
-from tests.media.videos import scene, write_video
-from vidcap.captioners.protocol import Description, Shown, Unanswered
-from vidcap.captioners.speech import Transcriber, Transcript
-from vidcap.media.video.read import sample_frames
-from vidcap.pretrained.names import ALIASES, ENTAILMENT
+from tests.video.scenes.test_camera import filmed
+from tests.video.sounds import damage_sound, tone, write_talkie
+from tests.video.videos import scene, write_video
 from vidcap.results import Segment
+from vidcap.runtime.model_names import ALIASES, ENTAILMENT
+from vidcap.video.describer import Description, Shown, Unanswered
+from vidcap.video.read.frames import sample_frames
+from vidcap.video.speech import Transcriber, Transcript
 
 SAID = (Segment(1, 2, "Hello there."), Segment(25, 27, "Goodbye now."))
 
@@ -120,7 +120,7 @@ def test_a_camera_that_never_changes_is_named_once_for_the_whole_video(film):
 
 def test_download_fetches_the_models_of_the_options(cli, monkeypatch):
     fetched = []
-    monkeypatch.setattr("vidcap.pretrained.hub.fetch", lambda name, **_: fetched.append(name))
+    monkeypatch.setattr("vidcap.runtime.hub.fetch", lambda name, **_: fetched.append(name))
     assert cli("download", "--timeline", "--speech-model", "my/whisper", "--search").exit_code == 0
     assert fetched == [ENTAILMENT, "my/whisper", ALIASES["siglip2"]]
 

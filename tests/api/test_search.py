@@ -8,10 +8,10 @@ import pytest
 import torch
 
 import vidcap
-from tests.media.videos import BLUE, GREEN, RED, write_video
-from tests.pretrained.test_encoders import save_two_towers
-from vidcap.pretrained.encoder import FrameEncoder
-from vidcap.pretrained.encoders import load_encoder
+from tests.video.models.test_encoders import save_two_towers
+from tests.video.videos import BLUE, GREEN, RED, write_video
+from vidcap.video.models.encoder import FrameEncoder
+from vidcap.video.models.encoders import load_encoder
 
 COLOURS = {"red": RED, "green": GREEN, "blue": BLUE}
 
@@ -91,7 +91,7 @@ def test_a_short_shot_of_a_long_video_is_found(find, tmp_path, monkeypatch):
     found = find("green")
     assert found[0] == ("long", 27, 29) and len(found) == 3
     next(tmp_path.rglob("moments.npz")).write_bytes(b"PK\3\4 cut short")
-    monkeypatch.delattr("vidcap.media.video.events.find_events")
+    monkeypatch.delattr("vidcap.video.scenes.events.find_events")
     assert find("green") == found and find.encoded == 0
 
 

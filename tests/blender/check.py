@@ -18,10 +18,11 @@ import numpy as np
 
 import vidcap
 from tests.tiny import EXAMPLES
-from vidcap.media.motion import read_motions, skeleton
-from vidcap.media.motion.bvh import parse_bvh
-from vidcap.media.motion.export import to_bvh
-from vidcap.output.bvh import write_bvh
+from vidcap.motion import body
+from vidcap.motion.files import read_motions
+from vidcap.motion.files.bvh import parse_bvh
+from vidcap.motion.files.export import to_bvh
+from vidcap.motion.split import write_bvh
 from vidcap.output.formats import TABLES
 
 SUFFIXES = ".bvh", ".fbx", ".z-up.fbx", ".glb", ".npz"
@@ -42,7 +43,7 @@ def write_takes(folder, others):
         shutil.copyfile(path, folder / Path(path).name)
     for path in folder.glob("*.bvh"):
         (motion,) = read_motions(path)
-        joints = skeleton.with_trunk(motion.recording.joints)
+        joints = body.with_trunk(motion.recording.joints)
         np.savez(path.with_suffix(".npz"), joints=joints, fps=motion.fps)
     blender("export", folder)
 

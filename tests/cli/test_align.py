@@ -8,7 +8,7 @@ from PIL import Image
 
 import vidcap
 from tests.tiny import EXAMPLES
-from vidcap.captioners.motion import STARTER
+from vidcap.api.aligner import STARTER
 from vidcap.demo import puppet
 from vidcap.demo.motion import EXAMPLE, example
 from vidcap.methods.actions.lexicon import known_actions

@@ -9,15 +9,15 @@ import numpy as np
 import pytest
 
 import vidcap
-from tests.media.motion.exporters import fbx, glb, gltf, markers, write_c3d
-from tests.media.motions import angles, bvh
+from tests.motion.files.exporters import fbx, glb, gltf, markers, write_c3d
+from tests.motion.motions import angles, bvh
 from tests.tiny import EXAMPLES
-from vidcap.captioners.motion import MotionCaptioner
-from vidcap.media.motion import read_motions
-from vidcap.media.motion.bvh import parse_bvh
-from vidcap.media.motion.export import to_bvh
-from vidcap.media.motion.skeleton import with_trunk
-from vidcap.output.bvh import write_bvh
+from vidcap.api.aligner import MotionCaptioner
+from vidcap.motion.body import with_trunk
+from vidcap.motion.files import read_motions
+from vidcap.motion.files.bvh import parse_bvh
+from vidcap.motion.files.export import to_bvh
+from vidcap.motion.split import write_bvh
 from vidcap.output.formats import TABLES, as_text
 
 MOTION = EXAMPLES / "motion.npy"

@@ -10,12 +10,12 @@ from PIL import Image
 
 import vidcap
 from tests.tiny import COLOURS
-from vidcap.captioners.options import Options
 from vidcap.demo.film import write_film
-from vidcap.media.video.read import sample_frames
 from vidcap.output.sinks import to_stdout
 from vidcap.report import explain
 from vidcap.runtime.terminal import progress
+from vidcap.video.options import Options
+from vidcap.video.read.frames import sample_frames
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import vidcap
-from tests.media.motions import stroll
+from tests.motion.motions import stroll
 from vidcap.demo import puppet
-from vidcap.media.video.pyav import Decoder
+from vidcap.video.read.pyav import FrameDecoder
 
 
 def write_set(folder, arrays, rows, keys="fps = 20\ncut = true"):
@@ -73,7 +73,7 @@ def test_check_takes_the_layout_and_needs_a_training_clip(cli, tmp_path, keys, s
 
 
 def test_check_decodes_beyond_the_first_frame(cli, own_videos, monkeypatch):
-    decode = Decoder.frames
+    decode = FrameDecoder.frames
 
     def fail_late(decoder, ranks):
         for rank, frame in decode(decoder, ranks):
@@ -81,5 +81,5 @@ def test_check_decodes_beyond_the_first_frame(cli, own_videos, monkeypatch):
                 raise MemoryError
             yield rank, frame
 
-    monkeypatch.setattr(Decoder, "frames", fail_late)
+    monkeypatch.setattr(FrameDecoder, "frames", fail_late)
     assert len(check(cli, own_videos)[0]["unreadable"]) == 30

@@ -4,8 +4,8 @@ import json
 import pytest
 
 import vidcap
-from tests.pretrained.test_bertscore import PREDICTIONS, REFERENCES, save_bert
-from vidcap.pretrained.bertscore import BertScore
+from tests.metrics.test_bertscore import PREDICTIONS, REFERENCES, save_bert
+from vidcap.metrics.bertscore import BertScore
 from vidcap.runs.folds import fold_runs
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from vidcap.demo.shapes import generate
-from vidcap.media.video.read import sample_frames
+from vidcap.video.read.frames import sample_frames
 
 
 @pytest.fixture(scope="module")

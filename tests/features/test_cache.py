@@ -16,10 +16,10 @@ from huggingface_hub import constants
 
 import vidcap
 from tests.faults import FullDisk, kill_until_done, start
-from tests.media.videos import numbered, write_video
 from tests.tiny import save_encoder, write_clip
+from tests.video.videos import numbered, write_video
 from vidcap.features import digests, extract, parts
-from vidcap.features.cache import FeatureCache, Video
+from vidcap.features.cache import CachedVideo, FeatureCache
 from vidcap.features.settings import FeatureSettings
 from vidcap.runtime.fingerprint import fingerprint
 
@@ -200,7 +200,7 @@ def test_a_second_folder_cannot_take_an_id(extracting, tmp_path, caplog):
     moment = time.time()
     assert extracting(tmp_path / "tuesday").extracted == 1
     assert "Replacing the features of 1 clip" in caplog.text
-    videos = [Video("0001", tmp_path / "tuesday" / "0001.mp4")]
+    videos = [CachedVideo("0001", tmp_path / "tuesday" / "0001.mp4")]
     assert FeatureCache(cache).replaced_since(moment, videos) == ["0001"]
     assert FeatureCache(cache).replaced_since(time.time(), videos) == []
     write_clip(videos[0].path, "red")  # as it was on Monday
@@ -266,13 +266,13 @@ def test_a_wide_video_is_never_held_whole(extracting, tmp_path):
 
 def test_spans_of_one_file_are_read_back_together(tiny_encoder, tmp_path):
     clip, cache = write_video(tmp_path / "clip.mp4"), FeatureCache(tmp_path / "cache")
-    shots = [Video("a", clip, (0, 1)), Video("b", clip, (1, 2))]
+    shots = [CachedVideo("a", clip, (0, 1)), CachedVideo("b", clip, (1, 2))]
     extract.fill_cache(cache, shots, FeatureSettings(str(tiny_encoder), 1, 0), torch.device("cpu"))
     cache = FeatureCache(cache.folder)
     assert (cache.clips["b"].span, cache.times("b").tolist()) == ((1, 2), [1.48])
     stored = contents(cache.folder)
     assert [one.tobytes() for one in cache.read_many(["b", "a"])] == [stored["b"], stored["a"]]
-    assert not cache.is_current(Video("a", clip, (1, 2)))
+    assert not cache.is_current(CachedVideo("a", clip, (1, 2)))
 
 
 def test_a_cache_of_version_1_takes_new_clips(tmp_path, monkeypatch):

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import vidcap
-from tests.pretrained.test_encoders import save_two_towers
 from tests.tiny import COLOURS, SETTINGS, write_videos
+from tests.video.models.test_encoders import save_two_towers
 from vidcap.features.cache import FeatureCache
 from vidcap.methods.common import matching, word_vectors
 from vidcap.methods.common.matching import CaptionMatcher

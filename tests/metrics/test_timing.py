@@ -1,7 +1,7 @@
 import pytest
 
-from vidcap.metrics.phrases import action_of, split_phrases, verb_of
 from vidcap.metrics.timing import TimedCaption, evaluate_timings, evenly_spaced
+from vidcap.motion.phrases import action_of, split_phrases, verb_of
 from vidcap.results import Segment
 
 TRUTH = [Segment(0, 2, "Someone is walking"), Segment(2, 10, "and waves the left hand.")]

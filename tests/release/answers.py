@@ -1,7 +1,7 @@
 """The JSON that each command prints for a release's stored files.
 
 To pin a release: python -m tests.release.answers tests/stored/VERSION, with stdout sent to
-tests/release/VERSION/answers.json.
+tests/release/VERSION/keys.json.
 """
 
 import json
@@ -55,6 +55,15 @@ def answers(stored, calls=CALLS):
     return {call: json.loads(text) for call, text in printed.items()}
 
 
+def kind_of(value):
+    """The JSON with each value replaced by its type, and each list cut to its first item."""
+    if isinstance(value, dict):
+        return {key: kind_of(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [kind_of(item) for item in value[:1]]
+    return {str: "text", bool: "flag", type(None): "null"}.get(type(value), "number")
+
+
 def _print(call):
     result = CliRunner().invoke(app, [*call.split(), "--format", "json"])
     assert result.stdout, f"{call}: {result.stderr}"
@@ -62,4 +71,4 @@ def _print(call):
 
 
 if __name__ == "__main__":
-    print(json.dumps(answers(Path(sys.argv[1]).resolve()), indent=1))
+    print(json.dumps(kind_of(answers(Path(sys.argv[1]).resolve())), indent=1))

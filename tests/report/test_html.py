@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.media.videos import number_of, write_video
-from vidcap.report.html import MOST_CLIPS, ReportClip, System, write_report
+from tests.video.videos import number_of, write_video
+from vidcap.report.html import MOST_CLIPS, PageSystem, ReportClip, write_report
 from vidcap.report.html_curves import chart_curves
 from vidcap.report.verdict import describe_difference
 from vidcap.results import Difference, Evaluation
 
-OURS = System("ours", {"CIDEr": 41.26}, {"CIDEr": (36.0, 47.5)})
+OURS = PageSystem("ours", {"CIDEr": 41.26}, {"CIDEr": (36.0, 47.5)})
 
 
 class Page(HTMLParser):
@@ -58,7 +58,7 @@ def clip(id, score=1.0, path=None, span=None):
 def test_users_text_stays_text_and_only_our_script_may_run(tmp_path):
     text = '</title><script>alert("é")</script> {{ 7 * 7 }} &amp;'
     clips = [ReportClip(text, None, None, [text] * 5, [text], [None])]
-    page = Page(tmp_path, clips, [System(text, {"CIDEr": 1})], title=text)
+    page = Page(tmp_path, clips, [PageSystem(text, {"CIDEr": 1})], title=text)
     assert page.texts("h1") == page.texts("h3") == page.texts("dd") == [text]
     assert page.texts("li") == [text] * 5
     assert text in page.texts("p")
@@ -79,7 +79,7 @@ def test_a_large_split_keeps_its_best_and_worst(tmp_path):
 def test_two_systems_stand_side_by_side_with_a_verdict(tmp_path):
     both = ReportClip("a", None, None, ["a dog"], ["a dog runs", "a cat"], [90.0, 12.0])
     comparison = {"CIDEr": Difference(-3.04, (-5.0, -1.2), True)}
-    page = Page(tmp_path, [both], [OURS, System("theirs", {"CIDEr": 44.3})], comparison)
+    page = Page(tmp_path, [both], [OURS, PageSystem("theirs", {"CIDEr": 44.3})], comparison)
     assert page.texts("b") == ["41.3", "44.3", "90.0", "12.0"]
     assert "36.0\N{EN DASH}47.5" in page.texts("small")
     assert page.texts("p")[-2:] == ["a dog runs", "a cat"]

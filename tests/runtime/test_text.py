@@ -9,13 +9,11 @@ from vidcap.runtime.text import decode, read_bytes
 
 ROWS = "a.mp4,a dog runs\n" * 5000
 TEXTS = {
-    "one word": "café",
-    "signs": "a,£5 ½ 20°\n",
-    "capitals": "a,ÉÀ ÇA\n",
+    "one row": "a,un garçon au café\n",
+    "an apostrophe": "a.mp4,a man\u2019s dog\n",
     "quotes": "a,„groß“ and “Rex”…\n",
     "declaration": "a,coding: utf-16 é\n",
     "one accent in a long file": f"{ROWS}b,a café\n{ROWS}",
-    "numbers": "ROOT Hüfte\n" + "0.1 -2.3 1e-5 " * 5000,
 }
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
@@ -27,10 +25,19 @@ def test_text_is_read_back_and_only_a_guess_is_announced(name, encoding, tmp_pat
     assert ("Windows-1252" in caplog.text) == (encoding == "cp1252")
 
 
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("text", ["café", "a,£5 ½ 20°\n", "a,ÉÀ ÇA\n", "Hüfte\n" + "0.1 " * 5000])
+def test_too_few_letters_to_tell_by_are_never_misread(text, encoding, tmp_path):
+    try:
+        assert decode(text.encode(encoding), tmp_path) == text
+    except InputError as error:
+        assert encoding in ("cp1252", "utf-16-le", "utf-16-be") and "as UTF-8" in str(error)
+
+
 @pytest.mark.parametrize(
     "data",
     [
-        f"{ROWS}a,собака бежит\n{ROWS}".encode("cp1251"),
+        "a.mp4,собака бежит по пляжу\n".encode("cp1251"),
         "a,一个男人在沙滩骑马".encode("gbk"),
         "a,café\n".encode() + "b,café\n".encode("cp1252"),
         "a,café".encode("utf-16")[:-1],

@@ -15,9 +15,9 @@ from huggingface_hub import constants
 from typer.testing import CliRunner
 
 import vidcap
-from tests.pretrained.test_encoders import save_two_towers
 from tests.tiny import COLOURS, LEARNS, SETTINGS, save_encoder, write_motions, write_videos
 from tests.tiny_vlm import save_tiny_smolvlm
+from tests.video.models.test_encoders import save_two_towers
 from vidcap.cli.app import app
 from vidcap.features.cache import FeatureCache
 from vidcap.methods.common import word_vectors

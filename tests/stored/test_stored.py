@@ -8,6 +8,7 @@ import pytest
 from huggingface_hub import constants
 
 import vidcap
+from tests.release.logits import HEADS, logits
 from tests.stored.make import CAPTION_ALL, said
 from vidcap.features.cache import FeatureCache
 from vidcap.methods.mopvc.pool import Pool
@@ -24,9 +25,17 @@ def stored(request, tmp_path, monkeypatch):
     return folder
 
 
-def test_every_run_says_what_it_said(stored):
+def test_every_model_gives_the_same_logits(stored, request):
+    release = request.node.callspec.id
+    pinned = json.loads((RELEASES[0].parents[1] / "release" / release / "logits.json").read_text())
+    for name, expected in pinned.items():
+        assert logits(stored, name) == pytest.approx(expected, abs=0.01), name
+
+
+def test_lookups_and_tuned_runs_say_what_they_learned(stored):
     expected = json.loads((stored / "expected.json").read_text())
-    assert {method: said(stored, method) for method in expected} == expected
+    for name in expected.keys() - HEADS.keys():
+        assert said(stored, name) == expected[name], name
 
 
 def test_the_cache_and_the_pool_are_whole(stored):

@@ -11,7 +11,7 @@ from vidcap.features.cache import FeatureCache
 from vidcap.methods.common.method import Request
 from vidcap.methods.common.settings import PRESETS
 from vidcap.methods.table import METHODS, method_class
-from vidcap.pretrained.encoders import load_encoder
+from vidcap.video.models.encoders import load_encoder
 
 CPU = torch.device("cpu")
 OPTIMISED = [name for name in METHODS if name != "nearest"]
@@ -41,7 +41,8 @@ def test_a_step_stays_on_its_device_and_reads_no_value_back(method, preset, job)
 
 @pytest.mark.parametrize("half", [torch.bfloat16, torch.float16])
 @pytest.mark.parametrize("method", OPTIMISED)
-def test_mixed_precision_gives_nearly_the_same_loss(method, half, job):
+def test_mixed_precision_gives_nearly_the_same_loss(method, half, job, monkeypatch):
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: False)
     made, batch = untrained(job(method))
     losses = []
     for is_mixed in (False, True):
@@ -50,13 +51,14 @@ def test_mixed_precision_gives_nearly_the_same_loss(method, half, job):
             losses.append(made.model.train()(**batch).total)
     losses[1].backward()
     assert losses[1].dtype == torch.float32
+    assert losses[1].item() != losses[0].item()  # or nothing was rounded
     assert losses[1].item() == pytest.approx(losses[0].item(), rel=0.05)
     assert all(w.grad.isfinite().all() for w in made.model.parameters() if w.grad is not None)
 
 
 @pytest.mark.parametrize("name", ["tiny_encoder", "tiny_vlm"])
 def test_encoders_in_bfloat16_give_nearly_the_same_features(name, request, monkeypatch):
-    monkeypatch.setattr("vidcap.pretrained.encoder.has_fast_bfloat16", lambda device: True)
+    monkeypatch.setattr("vidcap.video.models.encoder.has_fast_bfloat16", lambda device: True)
     picture = np.random.default_rng(0).integers(256, size=(48, 64, 3), dtype=np.uint8)
     features = {}
     for wanted in (None, "float16"):  # the second is what a GPU's cache asks for

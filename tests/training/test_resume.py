@@ -91,6 +91,7 @@ def test_changed_captions_are_refused(stored, unfinished):
         resume(stored)
 
 
+@pytest.mark.parametrize("unfinished", ["new"], indirect=True)
 def test_a_replaced_video_is_refused_until_it_is_back(stored, unfinished):
     clip = stored / "clips" / "train-red-fades-0.mp4"
     original = clip.read_bytes()

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from vidcap.captioners.motion import Aligned, MotionCaptioner
+from vidcap.api.aligner import Aligned, MotionCaptioner
 from vidcap.corpus.dataset import Clip
-from vidcap.corpus.inputs import MOTION_EXTENSIONS, Source, find_inputs
-from vidcap.errors import InputError, UsageError, VidcapError
-from vidcap.media.motion import Motion, each_motion, read_joint_map, read_motions
-from vidcap.media.motion.layouts import layout_name
-from vidcap.media.motion.recording import FPS_RANGE
-from vidcap.media.motion.skeleton import FPS, placed
+from vidcap.errors import InputError, UsageError, VidcapError, first_line
 from vidcap.methods.sync.inputs import cut_motion
-from vidcap.output.bvh import ClipFolder
+from vidcap.motion.body import FPS, placed
+from vidcap.motion.files import Motion, each_motion, read_joint_map, read_motions
+from vidcap.motion.files.layouts import layout_name
+from vidcap.motion.files.recording import FPS_RANGE
+from vidcap.motion.split import ClipFolder
+from vidcap.output.inputs import MOTION_EXTENSIONS, Source, find_inputs
 from vidcap.results import Alignment, Failure
 from vidcap.runtime.fingerprint import fingerprint
 from vidcap.runtime.terminal import log
@@ -178,7 +178,7 @@ def _failure(source: Source, error: Exception) -> Failure:
         error = InputError(source.path, "needs more memory than there is. Split it.")
     elif not isinstance(error, VidcapError):
         log.debug("%s failed.", source.path, exc_info=error)
-        cause = str(error).strip().partition("\n")[0]
+        cause = first_line(error)
         error = InputError(source.path, f"unexpected {type(error).__name__}: {cause}")
     elif not isinstance(error, InputError):
         raise error

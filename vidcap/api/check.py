@@ -12,17 +12,17 @@ from pathlib import Path
 
 from vidcap.corpus.config import DatasetConfig, Entry
 from vidcap.corpus.dataset import unexpected_sizes
-from vidcap.corpus.inputs import without_extension
 from vidcap.corpus.splits import SPLITS
 from vidcap.corpus.survey import Clip, survey
 from vidcap.errors import InputError, VidcapError
 from vidcap.features.external import read_external
-from vidcap.media.motion import read_joint_map
-from vidcap.media.video.read import probe, sample_converted
-from vidcap.pretrained.names import ALIASES, full_name
+from vidcap.motion.files import read_joint_map
+from vidcap.output.inputs import without_extension
 from vidcap.runtime.fingerprint import digest, fingerprint
+from vidcap.runtime.model_names import ALIASES, full_name
 from vidcap.runtime.parallel import prefetch, reader_count
 from vidcap.runtime.terminal import progress
+from vidcap.video.read.frames import probe, sample_converted
 
 _WIDTHS = {"clip-vit-b32": 512, "dinov2-small": 384, "vit-b16": 768, "smolvlm": 576}
 _ASSUMED_WIDTH = 768

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from vidcap.corpus.config import DatasetConfig
 from vidcap.corpus.survey import Clip
 from vidcap.errors import InputError
-from vidcap.media.motion import Motion, read_joint_map, read_motions
 from vidcap.methods.sync.inputs import cut_motion
 from vidcap.methods.sync.settings import SyncSettings
 from vidcap.metrics.tokenizer import tokenize
+from vidcap.motion.files import Motion, read_joint_map, read_motions
 
 Faults = dict[str, dict[str, str]]  # heading: {clip's id: cause}
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vidcap.api.systems import Part, System, moved_encoder
+from vidcap.api.systems import RunShare, System, moved_encoder
 from vidcap.metrics.expected_cider import ExpectedCider
 from vidcap.metrics.tokenizer import tokenize
 from vidcap.runs.record import Record
@@ -13,7 +13,7 @@ from vidcap.runs.record import Record
 _MOST_CLIPS = 2000
 
 
-def constant(parts: Sequence[Part]) -> System:
+def constant(parts: Sequence[RunShare]) -> System:
     """For every clip, the one training caption that scores best on the training clips."""
     rows, said = [], []
     for part in parts:
@@ -28,7 +28,7 @@ def constant(parts: Sequence[Part]) -> System:
     return System(Path("constant"), rows, {"decoding": " / ".join(dict.fromkeys(said))})
 
 
-def nearest(parts: Sequence[Part], *, cache: Path | None, device: str) -> System:
+def nearest(parts: Sequence[RunShare], *, cache: Path | None, device: str) -> System:
     """`--method nearest`, on the features and the training clips of each part's run."""
     from vidcap.methods.common.method import Request
     from vidcap.methods.common.predict import predict

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from vidcap.api import controls as control_systems
 from vidcap.api.datasets import data_file_of, open_dataset
-from vidcap.api.sides import Scorer, Side, load_bertscore, score_side
+from vidcap.api.sides import Side, SideScorer, load_bertscore, score_side
 from vidcap.api.systems import (
-    Part,
+    RunShare,
     System,
     from_file,
     from_run,
@@ -35,7 +35,7 @@ Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 SCALE = 100
 
 
-class Entry(NamedTuple):
+class Contender(NamedTuple):
     """A system to score: its name, and a run or a file for each seed."""
 
     name: str
@@ -152,14 +152,14 @@ def assess(
             return from_run(path, parts[path], beam=beam, cache=cache, device=device)
         return from_file(path, known)
 
-    scorer = Scorer(
+    scorer = SideScorer(
         truth,
         meteor,
         load_bertscore(bertscore_model, device) if bertscore or bertscore_model else None,
     )
     sides = [score_side(name, [*map(system, paths)], scorer) for name, paths in entries]
     if as_table and controls is not False:
-        where = parts[runs[0]] if runs else [Part(None, corpus, clips)] if corpus else []
+        where = parts[runs[0]] if runs else [RunShare(None, corpus, clips)] if corpus else []
         methods = {record_of(run).method for run in runs}
         for control in _controls(where, "nearest" in methods, cache, device):
             captioned = sides[0].captions[0]  # so that a clip without a caption is left out of all
@@ -178,13 +178,13 @@ def _paths(given: Paths) -> list[Path]:
 
 def _entries(
     ours: Sequence[Path], theirs: Sequence[Path], named: Mapping[str, list[Path]]
-) -> tuple[list[Entry], int | None]:
+) -> tuple[list[Contender], int | None]:
     """The systems, and the place among them of the one that `theirs` gives."""
     by_kind: dict[str, list[Path]] = {}
     for path in ours:
         by_kind.setdefault(kind_of(path), []).append(path)
-    entries = [Entry(", ".join(map(str, paths)), paths) for paths in by_kind.values()]
-    entries += [Entry(name, paths) for name, paths in named.items()]
+    entries = [Contender(", ".join(map(str, paths)), paths) for paths in by_kind.values()]
+    entries += [Contender(name, paths) for name, paths in named.items()]
     if not entries or not all(entry.paths for entry in entries):
         raise UsageError("Give a run, or --predictions FILE with --references FILE.")
     for name, paths in named.items():
@@ -200,7 +200,7 @@ def _entries(
     # A shell turns `a-* --against b-*` into one run to compare with, and all the others as ours.
     if not is_file(theirs[0]) and kind_of(theirs[0]) in by_kind:
         _require_seeds(ours, advice)
-    return [*entries, Entry(", ".join(map(str, theirs)), list(theirs))], len(entries)
+    return [*entries, Contender(", ".join(map(str, theirs)), list(theirs))], len(entries)
 
 
 def _require_seeds(paths: Sequence[Path], advice: str) -> None:
@@ -212,7 +212,7 @@ def _require_seeds(paths: Sequence[Path], advice: str) -> None:
             )
 
 
-def _shared_clips(parts: Mapping[Path, Sequence[Part]]) -> list[Clip]:
+def _shared_clips(parts: Mapping[Path, Sequence[RunShare]]) -> list[Clip]:
     clips = {run: [clip for part in own for clip in part.clips] for run, own in parts.items()}
     first, *others = clips
     for run in others:
@@ -225,7 +225,7 @@ def _shared_clips(parts: Mapping[Path, Sequence[Part]]) -> list[Clip]:
 
 
 def _controls(
-    parts: Sequence[Part], has_nearest: bool, cache: Path | None, device: str
+    parts: Sequence[RunShare], has_nearest: bool, cache: Path | None, device: str
 ) -> list[System]:
     if not parts or not any(clip.split == "train" for clip in parts[0].dataset.clips):
         log.info("There are no controls, since they need a data set with training clips.")

@@ -8,17 +8,17 @@ from pathlib import Path
 
 from vidcap.api.datasets import open_dataset
 from vidcap.corpus.config import DatasetConfig, dataset_names
-from vidcap.corpus.inputs import VIDEO_EXTENSIONS, find_inputs, in_shard, parse_shard
 from vidcap.features.cache import FeatureCache
-from vidcap.features.extract import Video
+from vidcap.features.extract import CachedVideo
 from vidcap.features.settings import FeatureSettings
 from vidcap.features.store import cache_folder, fill_together, videos_of
-from vidcap.media.video.read import require_decoder
-from vidcap.pretrained.names import full_name
+from vidcap.output.inputs import VIDEO_EXTENSIONS, find_inputs, in_shard, parse_shard
 from vidcap.results import Extraction, Failure
 from vidcap.runtime.devices import resolve_device
+from vidcap.runtime.model_names import full_name
 from vidcap.runtime.storage import optional_path
 from vidcap.runtime.terminal import log
+from vidcap.video.read.frames import require_decoder
 
 _DEFAULTS = {name: field.default for name, field in DatasetConfig.model_fields.items()}
 
@@ -67,7 +67,7 @@ def extract(
     else:
         paths, listing = [Path(one) for one in given], optional_path(files_from)
         sources = find_inputs(paths, VIDEO_EXTENSIONS, files_from=listing, shard=part)
-        videos = [Video(source.id, source.path) for source in sources]
+        videos = [CachedVideo(source.id, source.path) for source in sources]
 
     settings = FeatureSettings(
         full_name(encoder) if encoder else full_name(usual["encoder"], root),
@@ -89,7 +89,7 @@ def extract(
     return replace(done, failures=failures, dataset=dataset.name if dataset else None)
 
 
-def _clashes(cache: FeatureCache, videos: Sequence[Video]) -> dict[str, Failure]:
+def _clashes(cache: FeatureCache, videos: Sequence[CachedVideo]) -> dict[str, Failure]:
     """Two folders may both hold a clip 0001, and the second must not replace the first."""
     clashes = {}
     for video in videos:

@@ -5,16 +5,16 @@ from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 
-from vidcap.corpus.inputs import VIDEO_EXTENSIONS, find_inputs
 from vidcap.errors import UsageError
-from vidcap.features.moment_query import centred
 from vidcap.features.moments import FRAMES, Moments
 from vidcap.features.settings import FeatureSettings
-from vidcap.pretrained.names import full_name, is_open_clip
-from vidcap.pretrained.text import TextEncoder
+from vidcap.output.inputs import VIDEO_EXTENSIONS, find_inputs
 from vidcap.results import Failure, Match
 from vidcap.runtime.devices import resolve_device
+from vidcap.runtime.model_names import full_name, is_open_clip
 from vidcap.runtime.storage import optional_path
+from vidcap.video.models.text_encoder import TextEncoder
+from vidcap.video.search.query import centred
 
 _text_encoder = lru_cache(maxsize=1)(TextEncoder)  # so that a program's next query is quick
 

@@ -14,11 +14,11 @@ from vidcap.metrics.scoring import Problems, Scored, match_predictions, score_ca
 from vidcap.results import Evaluation
 
 if TYPE_CHECKING:
-    from vidcap.pretrained.bertscore import BertScore
+    from vidcap.metrics.bertscore import BertScore
 
 
 @dataclass(frozen=True)
-class Scorer:
+class SideScorer:
     """The references, and the optional metrics that were asked for."""
 
     references: Mapping[str, Sequence[str]]
@@ -41,7 +41,7 @@ class Scorer:
 
 
 def load_bertscore(model: str | None, device: str) -> "BertScore":
-    from vidcap.pretrained.bertscore import DEFAULT_MODEL, BertScore
+    from vidcap.metrics.bertscore import DEFAULT_MODEL, BertScore
     from vidcap.runtime.devices import resolve_device
 
     return BertScore(model or DEFAULT_MODEL, resolve_device(device))
@@ -58,7 +58,7 @@ class Side:
     evaluation: Evaluation
 
 
-def score_side(name: str, systems: list[System], scorer: Scorer) -> Side:
+def score_side(name: str, systems: list[System], scorer: SideScorer) -> Side:
     captions, scored, evaluations = [], [], []
     for system in systems:
         matched, problems = match_predictions(system.rows, scorer.references)

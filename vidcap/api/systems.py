@@ -12,11 +12,11 @@ from vidcap.corpus.captions import read_predictions
 from vidcap.corpus.dataset import Clip, Dataset
 from vidcap.corpus.rows import Captioned
 from vidcap.errors import UsageError
-from vidcap.pretrained.names import full_name
 from vidcap.results import Evaluation, Failure
 from vidcap.runs.folds import dataset_of, fold_runs
 from vidcap.runs.log import read_log
 from vidcap.runs.record import Record
+from vidcap.runtime.model_names import full_name
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class System:
 
 
 @dataclass(frozen=True)
-class Part:
+class RunShare:
     """One trained model, the data set split as it saw it, and the clips that it is to caption."""
 
     run: Path | None  # None for a predictions file
@@ -58,7 +58,7 @@ def kind_of(path: Path) -> str:
     return json.dumps([record.method, record.settings, read, len(fold_runs(path))], sort_keys=True)
 
 
-def parts_of(folder: Path, dataset: Dataset, split: str) -> list[Part]:
+def parts_of(folder: Path, dataset: Dataset, split: str) -> list[RunShare]:
     """A clip that is in this split of several folds goes to the first of them."""
     runs, trained_on = fold_runs(folder), record_of(folder).dataset.name
     if runs and trained_on != dataset.name:
@@ -70,7 +70,7 @@ def parts_of(folder: Path, dataset: Dataset, split: str) -> list[Part]:
     for run in runs or [folder]:
         view = dataset_of(Record.read(run), dataset)
         if clips := [clip for clip in view.split(split) if clip.id not in taken]:
-            parts.append(Part(run, view, clips))
+            parts.append(RunShare(run, view, clips))
             taken.update(clip.id for clip in clips)
     return parts
 
@@ -88,7 +88,7 @@ def moved_encoder(folder: Path, dataset: Dataset) -> str | None:
 
 
 def from_run(
-    folder: Path, parts: Sequence[Part], *, beam: int | None, cache: Path | None, device: str
+    folder: Path, parts: Sequence[RunShare], *, beam: int | None, cache: Path | None, device: str
 ) -> System:
     """Each part's clips are captioned by its own model, and the captions are scored together."""
     systems = [_from_part(part, beam, cache, device) for part in parts]
@@ -104,7 +104,7 @@ def from_run(
     )
 
 
-def _from_part(part: Part, beam: int | None, cache: Path | None, device: str) -> System:
+def _from_part(part: RunShare, beam: int | None, cache: Path | None, device: str) -> System:
     from vidcap.methods.common.method import Request
     from vidcap.methods.common.predict import predict
     from vidcap.methods.table import reads_motion

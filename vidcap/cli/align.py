@@ -13,7 +13,7 @@ from vidcap.results import Failure
 from vidcap.runtime.terminal import counted, log, progress
 
 if TYPE_CHECKING:
-    from vidcap.corpus.inputs import Source
+    from vidcap.output.inputs import Source
 
 
 def align(
@@ -77,8 +77,8 @@ def align(
     if not (motions or files_from):
         raise UsageError("Give a motion file or a folder, as in: vidcap align motion.npy")
 
-    from vidcap.corpus.inputs import MOTION_EXTENSIONS, find_inputs, parse_shard
     from vidcap.output.files import require_ours
+    from vidcap.output.inputs import MOTION_EXTENSIONS, find_inputs, parse_shard
     from vidcap.output.records import open_writer
 
     part = parse_shard(shard) if shard else None
@@ -124,7 +124,7 @@ def align(
                         continue
                     writer.write(outcome.result)
                     if plot:
-                        from vidcap.report.motion import write_plot
+                        from vidcap.motion.plot import write_plot
 
                         number = outcome.result.id.removeprefix(source.id).replace("#", "-")
                         picture = plot.with_stem(plot.stem + number)
@@ -152,7 +152,7 @@ def _without_earlier_clips(
 
 
 def _require_drawable(picture: Path, files: int) -> None:
-    from vidcap.report.motion import require_plot_format
+    from vidcap.motion.plot import require_plot_format
 
     require_plot_format(picture)
     if files != 1:

@@ -12,7 +12,7 @@ from typer.core import TyperGroup
 from vidcap._version import __version__
 from vidcap.cli import align, caption, check, download, evaluate, extract, info, pool, search, train
 from vidcap.cli.console import show_log
-from vidcap.errors import Interrupted, VidcapError
+from vidcap.errors import Interrupted, VidcapError, first_line
 from vidcap.runtime.memory import is_out_of_memory
 from vidcap.runtime.storage import full_disk_behind
 from vidcap.runtime.terminal import log
@@ -49,17 +49,16 @@ def _report(error: BaseException) -> int:
         return error.exit_code
     if is_out_of_memory(error):
         log.error(
-            "The GPU ran out of memory. Free it, or use --device cpu; "
+            "The device ran out of memory. Free some, or use another --device; "
             "for training, start a new run with a smaller --set batch_size."
         )
     elif isinstance(error, OSError) and error.strerror:
         log.error("%s%s.", f"{error.filename}: " if error.filename else "", error.strerror)
     else:
-        cause = str(error).strip().partition("\n")[0]
         log.error(
             "Unexpected %s: %s\nRun again with --debug for the traceback.",
             type(error).__name__,
-            cause,
+            first_line(error),
         )
     return 1
 

@@ -1,23 +1,25 @@
 """`vidcap caption`."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from vidcap.cli import options
 from vidcap.cli.console import exit_if_failed
 from vidcap.errors import UsageError
-from vidcap.pretrained.names import ALIASES, WHISPER
 from vidcap.results import Caption, Failure
+from vidcap.runtime.model_names import ALIASES, WHISPER
 from vidcap.runtime.terminal import log, progress
 
 if TYPE_CHECKING:
     from vidcap.api.caption import Captioner
-    from vidcap.captioners.options import Options
+    from vidcap.video.options import Options
 
 
 def caption(
+    context: Context,
     videos: Annotated[
         list[Path] | None, Argument(metavar="VIDEO", help="Files or folders.")
     ] = None,
@@ -100,34 +102,17 @@ def caption(
 ) -> None:
     """Describe videos in words."""
     from vidcap.api.caption import Captioner
-    from vidcap.corpus.inputs import VIDEO_EXTENSIONS, find_inputs, parse_shard
     from vidcap.output.files import require_ours
+    from vidcap.output.inputs import VIDEO_EXTENSIONS, find_inputs, parse_shard
     from vidcap.output.records import choose_format, open_writer
+    from vidcap.video.options import Options
 
     if not (videos or files_from):
         raise UsageError("Give a video or a folder, as in: vidcap caption video.mp4")
-    has_chapters = choose_format(format, output) == "chapters"
-    captioner = Captioner(
-        model,
-        prompt=prompt,
-        detail=detail,
-        frames=frames,
-        beam=beam,
-        encoder=encoder,
-        timeline=timeline or has_chapters,
-        speech=speech or has_chapters,
-        language=language,
-        speech_model=speech_model,
-        camera=camera,
-        prefix=prefix,
-        max_words=max_words,
-        max_tokens=max_tokens,
-        ground=ground,
-        server=server,
-        requests=requests,
-        timeout=timeout,
-        device=device,
-    )
+    given = {field.name: context.params[field.name] for field in fields(Options)}
+    if choose_format(format, output) == "chapters":
+        given |= {"timeline": True, "speech": True}
+    captioner = Captioner(**given)
     chosen = captioner.options
     part = parse_shard(shard) if shard else None
     sources = find_inputs(videos or [], VIDEO_EXTENSIONS, files_from=files_from, shard=part)

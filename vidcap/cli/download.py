@@ -6,7 +6,7 @@ from typer import Option
 
 from vidcap.cli import options
 from vidcap.cli.console import parse_changes, say, say_next
-from vidcap.pretrained.names import ALIASES, ENTAILMENT, WHISPER
+from vidcap.runtime.model_names import ALIASES, ENTAILMENT, WHISPER
 from vidcap.runtime.terminal import log
 
 
@@ -38,9 +38,9 @@ def download(
     """
     from vidcap.api.caption import Captioner
     from vidcap.api.datasets import open_dataset
-    from vidcap.captioners.loading import is_grounded
+    from vidcap.api.describers import is_grounded
     from vidcap.methods.table import method_class, reads_motion
-    from vidcap.pretrained.hub import fetch
+    from vidcap.runtime.hub import fetch
 
     will_caption = bool(model or timeline or speech or speech_model)
     wants_all = not (dataset or method or will_caption or search)

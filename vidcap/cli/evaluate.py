@@ -15,7 +15,7 @@ from vidcap.runtime.parallel import rank
 from vidcap.runtime.terminal import log
 
 
-class Style(StrEnum):
+class TableStyle(StrEnum):
     text = "text"
     json = "json"
     markdown = "markdown"
@@ -77,11 +77,11 @@ def evaluate(
         Path | None, Option(metavar="FILE.html", help="Write a page to look through.")
     ] = None,
     style: Annotated[
-        Style,
+        TableStyle,
         Option(
             "--format", metavar="FORMAT", help="text or json; or a table: markdown, latex, csv."
         ),
-    ] = Style.text,
+    ] = TableStyle.text,
     force: options.Force = False,
     max_failures: options.MaxFailures = 0,
     data: options.Data = None,
@@ -111,7 +111,7 @@ def evaluate(
         against or (),
         named=named,
         controls=controls,
-        as_table=style not in (Style.text, Style.json),
+        as_table=style not in (TableStyle.text, TableStyle.json),
         references=references,
         split=split,
         dataset=dataset,
@@ -154,16 +154,16 @@ def _named(systems: Sequence[str]) -> dict[str, list[Path]]:
     return named
 
 
-def _print(evaluation: Evaluation, name: str, style: Style) -> None:
+def _print(evaluation: Evaluation, name: str, style: TableStyle) -> None:
     from vidcap.output.formats import csv_row
     from vidcap.report import tables
     from vidcap.report.scores import score_table
 
-    if style == Style.json:
+    if style == TableStyle.json:
         say_json(evaluation.to_dict())
-    elif style == Style.csv:
+    elif style == TableStyle.csv:
         say("\n".join(csv_row(row).rstrip("\r\n") for row in tables.csv_cells(evaluation)))
-    elif style == Style.latex:
+    elif style == TableStyle.latex:
         say(tables.latex_table(evaluation))
     elif evaluation.systems:
         say(tables.markdown_table(evaluation))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from vidcap.api.evaluate import Assessment
 from vidcap.corpus.dataset import Clip, Dataset
-from vidcap.report.html import ReportClip, System, write_report
+from vidcap.report.html import PageSystem, ReportClip, write_report
 from vidcap.runs.record import RECORD_FILE
 
 _PLOT_DPI = 60
@@ -20,7 +20,9 @@ def write_page(path: Path, assessment: Assessment, device: str) -> None:
     sides = [first, *([side for side in others if side is assessment.reference] or others[:1])]
     kind = dataset.kind if dataset else None
     systems = [
-        System(side.name, side.evaluation.scores, side.evaluation.intervals, side.systems[0].epochs)
+        PageSystem(
+            side.name, side.evaluation.scores, side.evaluation.intervals, side.systems[0].epochs
+        )
         for side in sides
     ]
     clips = []
@@ -52,7 +54,7 @@ def write_page(path: Path, assessment: Assessment, device: str) -> None:
 
 def _alignment_plotter(run: Path, dataset: Dataset, device: str) -> Callable[[Clip], bytes]:
     from vidcap.api.align import Aligner
-    from vidcap.report.motion import chart
+    from vidcap.motion.plot import chart
 
     config = dataset.config
     aligner = Aligner(

@@ -7,11 +7,11 @@ import zlib
 from pathlib import Path
 
 from vidcap.corpus.config import CaptionFormat
-from vidcap.corpus.inputs import without_extension
 from vidcap.corpus.json_rows import json_rows
 from vidcap.corpus.rows import Row, Unreadable, as_id, as_texts, within
 from vidcap.corpus.tables import table_rows
 from vidcap.errors import InputError
+from vidcap.output.inputs import without_extension
 from vidcap.runtime.text import decode, read_bytes, read_text
 
 MAX_UNPACKED_BYTES = 128 << 20

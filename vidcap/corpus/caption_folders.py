@@ -7,10 +7,10 @@ from pathlib import Path
 
 from vidcap.corpus.caption_files import file_rows, paired_rows
 from vidcap.corpus.config import CaptionFormat
-from vidcap.corpus.discovery import walk
-from vidcap.corpus.inputs import clean_id, without_extension
 from vidcap.corpus.rows import Row, as_texts, within
 from vidcap.errors import InputError
+from vidcap.output.discovery import walk
+from vidcap.output.inputs import clean_id, without_extension
 from vidcap.runtime.terminal import counted, log
 from vidcap.runtime.text import read_text
 

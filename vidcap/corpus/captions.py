@@ -10,10 +10,10 @@ from vidcap.corpus.caption_files import file_rows, paired_rows
 from vidcap.corpus.caption_folders import folder_rows
 from vidcap.corpus.config import CaptionFormat
 from vidcap.corpus.ids import Resolver
-from vidcap.corpus.inputs import without_extension
 from vidcap.corpus.rows import Captioned, Row
 from vidcap.corpus.splits import require_split
 from vidcap.errors import InputError
+from vidcap.output.inputs import without_extension
 from vidcap.results import Span
 from vidcap.runtime.terminal import counted, log
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from vidcap.corpus import inputs
 from vidcap.corpus.config import DatasetConfig
 from vidcap.corpus.ids import Resolver
-from vidcap.corpus.inputs import clean_id, find_inputs, without_extension
 from vidcap.errors import InputError
+from vidcap.output import inputs
+from vidcap.output.inputs import clean_id, find_inputs, without_extension
 from vidcap.runtime.terminal import log
 from vidcap.runtime.text import read_lines
 

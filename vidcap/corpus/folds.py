@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import replace
 
 from vidcap.corpus.dataset import Dataset
-from vidcap.corpus.inputs import stable_hash
 from vidcap.corpus.splits import HELD_OUT_SHARE
 from vidcap.errors import UsageError
+from vidcap.output.inputs import stable_hash
 
 
 def folds(dataset: Dataset, count: int) -> list[Dataset]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from vidcap.corpus.inputs import without_extension
+from vidcap.output.inputs import without_extension
 
 
 class Resolver:

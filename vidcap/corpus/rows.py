@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vidcap.corpus.inputs import clean_id
 from vidcap.corpus.splits import SPLITS, split_named
 from vidcap.errors import InputError
+from vidcap.output.inputs import clean_id
 from vidcap.results import Span
 
 MAX_CAPTION_CHARACTERS = 10_000

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Mapping
 
-from vidcap.corpus.inputs import stable_hash
 from vidcap.errors import UsageError, suggest
+from vidcap.output.inputs import stable_hash
 
 SPLITS = ("train", "validate", "test")
 HELD_OUT_SHARE = 0.1  # for each split that a data set does not name

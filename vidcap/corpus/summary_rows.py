@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from itertools import islice, takewhile
 
-from vidcap.corpus.inputs import without_extension
+from vidcap.output.inputs import without_extension
 
 _LABEL = re.compile(
     r"(?:grand |sub-?)?totals?(?: \D+| ?\(\d[^)]*\))?|sum|count|average|mean|summe|gesamt\w*|totale"

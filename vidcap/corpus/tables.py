@@ -11,10 +11,10 @@ from typing import Any, cast
 
 from vidcap.corpus.config import CaptionFormat, Columns
 from vidcap.corpus.fields import Fields, caption_keys, choose_fields, id_key, plain_name
-from vidcap.corpus.inputs import without_extension
 from vidcap.corpus.rows import Row, Unreadable, cell_value, limit_rows
 from vidcap.corpus.splits import split_named
 from vidcap.corpus.summary_rows import summary_rows
+from vidcap.output.inputs import without_extension
 from vidcap.runtime.terminal import counted, log
 
 _DELIMITERS = "\t;,|"

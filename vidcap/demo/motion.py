@@ -22,7 +22,7 @@ _CAPTIONS_A_CLIP = 3
 
 
 @dataclass(frozen=True)
-class Story:
+class Script:
     """A motion of several actions, and how many frames each takes."""
 
     split: str
@@ -51,7 +51,7 @@ def choose_actions(actions: Sequence[str], most: int, random: np.random.Generato
 
 
 def write_stories(
-    folder: Path, stories: Iterable[Story], fps: float, random: np.random.Generator
+    folder: Path, stories: Iterable[Script], fps: float, random: np.random.Generator
 ) -> None:
     """Write stories as a data set. Training clips get no timings, as they need none."""
     captions, timings = [], {}
@@ -73,10 +73,10 @@ def write_stories(
     write_json(folder / "captions.json", captions)
 
 
-def _story(split: str, random: np.random.Generator) -> Story:
+def _story(split: str, random: np.random.Generator) -> Script:
     actions = choose_actions([*puppet.ACTIONS], 3, random)
     frames = [round(random.uniform(*puppet.ACTIONS[name][1]) * puppet.FPS) for name in actions]
-    return Story(split, puppet.perform(actions, frames, random.uniform(0.8, 1.2)), actions, frames)
+    return Script(split, puppet.perform(actions, frames, random.uniform(0.8, 1.2)), actions, frames)
 
 
 def _phrases(actions: Sequence[str], random: np.random.Generator) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vidcap.media.motion.skeleton import turned
+from vidcap.motion.body import turned
 
 FPS = 20
 

@@ -26,7 +26,7 @@ _VERIFY_BELOW_BYTES = 2**30
 
 
 @dataclass(frozen=True)
-class Video:
+class CachedVideo:
     id: str
     path: Path
     span: Span | None = None
@@ -68,17 +68,17 @@ class FeatureCache:
     def require_own_index(self) -> None:
         index.require_own_index(self._index, has_parts=bool(self._parts))
 
-    def source(self, video: Video) -> str:
+    def source(self, video: CachedVideo) -> str:
         """Equal for two videos exactly when their features would be. Empty if unreadable."""
         digest = self.digests.of(video.path)
         return digest and digest + _span_text(video.span)
 
-    def is_current(self, video: Video) -> bool:
+    def is_current(self, video: CachedVideo) -> bool:
         """Whether the cache holds this id, made from this content."""
         location = self.clips.get(video.id)
         return location is not None and self._is_made_from(location, video)
 
-    def _is_made_from(self, location: Location, video: Video) -> bool:
+    def _is_made_from(self, location: Location, video: CachedVideo) -> bool:
         if location.source.startswith(DIGEST_PREFIX):
             return location.source == self.source(video)
         with suppress(OSError):  # a clip of version 1 is known by samples
@@ -86,7 +86,7 @@ class FeatureCache:
             return location.source == sampled + _span_text(video.span)
         return False
 
-    def rival(self, video: Video) -> Path | None:
+    def rival(self, video: CachedVideo) -> Path | None:
         """Another file that still exists, and whose different features have this video's id."""
         location = self.clips.get(video.id)
         if location is None or location.video is None or self.is_current(video):
@@ -96,17 +96,7 @@ class FeatureCache:
             return None if other.samefile(video.path) else other
         return None
 
-    def replaced_since(self, seconds: float, videos: Sequence[Video]) -> list[str]:
-        """The videos that differ from what the cache held for them at this Unix time."""
-        replaced = []
-        for video in videos:
-            entries = self._history.get(video.id, ())
-            then = [entry for entry in entries if int(entry.part.name[:20]) / 1e9 <= seconds]
-            if then and not self._is_made_from(max(then, key=lambda entry: entry.part), video):
-                replaced.append(video.id)
-        return replaced
-
-    def path_to(self, video: Video) -> str:
+    def path_to(self, video: CachedVideo) -> str:
         """The video's path from here, which holds when both are moved together."""
         try:
             return os.path.relpath(video.path.resolve(), self.folder.resolve())

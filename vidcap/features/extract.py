@@ -9,24 +9,24 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vidcap.errors import InputError, ModelError, UsageError
+from vidcap.errors import InputError, ModelError, UsageError, first_line
+from vidcap.features.cache import CachedVideo as CachedVideo
 from vidcap.features.cache import FeatureCache
-from vidcap.features.cache import Video as Video
 from vidcap.features.parts import ClipFeatures
 from vidcap.features.settings import FeatureSettings
-from vidcap.media.video.file import CHANGED, OUT_OF_MEMORY, is_memory_error
-from vidcap.media.video.read import sample_converted
-from vidcap.pretrained.encoders import load_encoder
 from vidcap.results import Extraction, Failure, Span
 from vidcap.runtime.memory import is_out_of_memory
 from vidcap.runtime.parallel import batched, prefetch, reader_count
 from vidcap.runtime.storage import full_disk_behind, writing
 from vidcap.runtime.terminal import counted, log, progress
+from vidcap.video.models.encoders import load_encoder
+from vidcap.video.read.file import CHANGED, OUT_OF_MEMORY
+from vidcap.video.read.frames import sample_converted
 
 if TYPE_CHECKING:
     import torch
 
-    from vidcap.pretrained.encoder import FrameEncoder
+    from vidcap.video.models.encoder import FrameEncoder
 
 PART_SECONDS = 10.0  # the most work that a kill can lose
 _PART_BYTES = 2**28
@@ -42,7 +42,7 @@ class Prepared:
 
 
 class _Read(NamedTuple):
-    video: Video
+    video: CachedVideo
     source: str
     clip: Prepared
 
@@ -79,7 +79,10 @@ def encode(
 
 
 def fill_cache(
-    cache: FeatureCache, videos: Sequence[Video], settings: FeatureSettings, device: "torch.device"
+    cache: FeatureCache,
+    videos: Sequence[CachedVideo],
+    settings: FeatureSettings,
+    device: "torch.device",
 ) -> Extraction:
     """Extract the videos that the cache lacks, or that have changed."""
     cache.require(settings)
@@ -114,7 +117,7 @@ def fill_cache(
     )
 
 
-def _missing(cache: FeatureCache, videos: Sequence[Video]) -> list[Video]:
+def _missing(cache: FeatureCache, videos: Sequence[CachedVideo]) -> list[CachedVideo]:
     missing = []
     with progress("Checking the cache", len(videos)) as advance:  # moved videos are read whole
         for video in videos:
@@ -132,12 +135,12 @@ def _missing(cache: FeatureCache, videos: Sequence[Video]) -> list[Video]:
 
 def _encoded(
     cache: FeatureCache,
-    videos: Sequence[Video],
+    videos: Sequence[CachedVideo],
     encoder: "FrameEncoder",
     settings: FeatureSettings,
     failures: list[Failure],
 ) -> Iterator[ClipFeatures]:
-    def read(video: Video) -> _Read | Failure:
+    def read(video: CachedVideo) -> _Read | Failure:
         try:
             source = cache.source(video)
             clip = prepare(video.path, video.span, encoder, settings)
@@ -151,7 +154,8 @@ def _encoded(
         try:
             encoded = encode([one.clip for one in reads], encoder, settings.grid)
         except Exception as error:
-            if isinstance(error, UsageError) or is_out_of_memory(error):  # not one clip's fault
+            is_full = encoder.device.type != "cpu" and is_out_of_memory(error)
+            if isinstance(error, UsageError) or is_full:  # not one clip's fault
                 raise
             if len(reads) == 1:
                 yield _encoding_failure(reads[0].video, error)
@@ -178,10 +182,9 @@ def _encoded(
             advance(len(batch))
 
 
-def _encoding_failure(video: Video, error: Exception) -> Failure:
-    first_line = str(error).strip().partition("\n")[0].rstrip(".")
-    cause = f"the encoder failed on it ({type(error).__name__}: {first_line})."
-    cause = OUT_OF_MEMORY if is_memory_error(error) else cause
+def _encoding_failure(video: CachedVideo, error: Exception) -> Failure:
+    cause = f"the encoder failed on it ({type(error).__name__}: {first_line(error).rstrip('.')})."
+    cause = OUT_OF_MEMORY if is_out_of_memory(error) else cause
     return Failure(video.id, str(video.path), f"{video.path}: {cause}")
 
 

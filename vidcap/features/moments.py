@@ -16,19 +16,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vidcap.corpus.inputs import Source
 from vidcap.errors import InputError, StorageError
-from vidcap.features.cache import FeatureCache, Video
+from vidcap.features.cache import CachedVideo, FeatureCache
 from vidcap.features.digests import Digests
 from vidcap.features.extract import fill_cache
-from vidcap.features.moment_table import MomentTable
 from vidcap.features.settings import FeatureSettings
-from vidcap.media.video.file import CHANGED, blaming, require_unchanged
-from vidcap.media.video.read import probe
+from vidcap.output.inputs import Source
 from vidcap.results import Failure, Span
 from vidcap.runtime.fingerprint import DIGEST_PREFIX, stamp
 from vidcap.runtime.storage import write_json
 from vidcap.runtime.terminal import log, progress
+from vidcap.video.read.file import CHANGED, blaming, require_unchanged
+from vidcap.video.read.frames import probe
+from vidcap.video.search.table import MomentTable
 
 if TYPE_CHECKING:
     import torch
@@ -93,7 +93,7 @@ class Moments:
         file = self._folder / "shots" / f"{digest.removeprefix(DIGEST_PREFIX)}.json"
         with suppress(OSError, ValueError, TypeError):
             return [(float(start), float(end)) for start, end in json.loads(file.read_bytes())]
-        from vidcap.media.video.events import find_events  # imports OpenCV
+        from vidcap.video.scenes.events import find_events  # imports OpenCV
 
         with blaming(path):
             spans = [piece for event in find_events(path) for piece in pieces_of(event)]
@@ -167,12 +167,12 @@ def pieces_of(span: Span) -> list[Span]:
     return list(pairwise(np.linspace(*span, count + 1).tolist()))
 
 
-def _clips(digest: str, source: Source, moments: Sequence[Span]) -> list[list[Video]]:
+def _clips(digest: str, source: Source, moments: Sequence[Span]) -> list[list[CachedVideo]]:
     """What the cache is to hold for each moment."""
     name = f"{source.id}@{digest[-8:]}"  # two folders may each have a 0001.mp4
     if len(moments) == len(pieces_of(moments[0])) == 1:
-        return [[Video(name, source.path)]]
+        return [[CachedVideo(name, source.path)]]
     return [
-        [Video(f"{name}@{piece[0]:.3f}", source.path, piece) for piece in pieces_of(moment)]
+        [CachedVideo(f"{name}@{piece[0]:.3f}", source.path, piece) for piece in pieces_of(moment)]
         for moment in moments
     ]

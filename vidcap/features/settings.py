@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vidcap.errors import UsageError
-from vidcap.pretrained.hub import local_snapshot
-from vidcap.pretrained.names import ALIASES, local_weights
+from vidcap.runtime.hub import local_snapshot
+from vidcap.runtime.model_names import ALIASES, local_weights
 
 MAX_FRAMES = 512
 MAX_GRID = 32

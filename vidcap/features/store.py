@@ -13,11 +13,11 @@ from vidcap.corpus.dataset import Clip, Dataset
 from vidcap.errors import InputError, UsageError, VidcapError
 from vidcap.features.cache import FeatureCache
 from vidcap.features.external import read_external
-from vidcap.features.extract import Video, fill_cache
+from vidcap.features.extract import CachedVideo, fill_cache
 from vidcap.features.settings import FeatureSettings
-from vidcap.pretrained.names import full_name
 from vidcap.results import Extraction, Failure
 from vidcap.runtime.cluster import gather
+from vidcap.runtime.model_names import full_name
 from vidcap.runtime.parallel import own_share
 from vidcap.runtime.terminal import log
 
@@ -44,16 +44,19 @@ def cache_folder(dataset: Dataset, label: str, cache: Path | None) -> Path:
     return (cache or dataset.config.cache or dataset.root / ".vidcap") / dataset.name / label
 
 
-def videos_of(dataset: Dataset, clips: Sequence[Clip]) -> list[Video]:
+def videos_of(dataset: Dataset, clips: Sequence[Clip]) -> list[CachedVideo]:
     if dataset.kind != "videos":
         raise UsageError(
             f"The data set '{dataset.name}' has {dataset.kind}, and this needs videos."
         )
-    return [Video(clip.id, clip.path, clip.span) for clip in clips]
+    return [CachedVideo(clip.id, clip.path, clip.span) for clip in clips]
 
 
 def fill_together(
-    cache: FeatureCache, videos: Sequence[Video], settings: FeatureSettings, device: "torch.device"
+    cache: FeatureCache,
+    videos: Sequence[CachedVideo],
+    settings: FeatureSettings,
+    device: "torch.device",
 ) -> Extraction:
     """Each process extracts its share of the videos. The result counts the work of all."""
     shares = gather(fill_cache(cache, own_share(videos), settings, device), device)
@@ -88,7 +91,7 @@ def open_cached(
         settings,
         cache.folder,
         failures,
-        lambda clip: cache.source(Video(clip.id, clip.path, clip.span)),
+        lambda clip: cache.source(CachedVideo(clip.id, clip.path, clip.span)),
     )
 
 

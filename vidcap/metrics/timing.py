@@ -7,8 +7,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from vidcap.metrics.bootstrap import interval, resampled_means
-from vidcap.metrics.phrases import action_of, split_phrases, stem, verb_of
 from vidcap.metrics.tokenizer import tokenize
+from vidcap.motion.phrases import action_of, split_phrases, stem, verb_of
 from vidcap.results import Evaluation, Segment, Span
 
 WINDOW_FRAMES = 10  # the paper's D. Fixed, so that a model's own window cannot move its score.

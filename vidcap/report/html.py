@@ -14,12 +14,12 @@ from jinja2 import Environment, StrictUndefined
 from PIL import Image
 
 from vidcap.errors import InputError
-from vidcap.media.video.read import sample_frames
 from vidcap.report.html_curves import chart_curves
 from vidcap.report.verdict import describe_difference
 from vidcap.results import Evaluation, Span
 from vidcap.runtime.storage import write_text
 from vidcap.runtime.terminal import counted, log, printable, progress
+from vidcap.video.read.frames import sample_frames
 
 MOST_CLIPS = 200  # a few megabytes with their thumbnails
 
@@ -30,7 +30,7 @@ _LISTED_IDS = 10
 
 
 @dataclass(frozen=True)
-class System:
+class PageSystem:
     name: str
     scores: Mapping[str, float]
     intervals: Mapping[str, tuple[float, float]] = field(default_factory=dict)
@@ -52,7 +52,7 @@ def write_report(
     *,
     title: str,
     evaluation: Evaluation,
-    systems: Sequence[System],
+    systems: Sequence[PageSystem],
     clips: Sequence[ReportClip],
     picture: Callable[[ReportClip], bytes | None] | None = None,
 ) -> None:

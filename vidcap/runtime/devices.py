@@ -6,7 +6,7 @@ import re
 import torch
 from torch import Tensor
 
-from vidcap.errors import UsageError
+from vidcap.errors import UsageError, first_line
 from vidcap.runtime.parallel import world_size
 from vidcap.runtime.terminal import log
 
@@ -22,7 +22,7 @@ def resolve_device(name: str = "auto") -> torch.device:
     try:
         _probe(device)
     except RuntimeError as error:
-        cause = str(error).strip().partition("\n")[0]
+        cause = first_line(error)
         problem = f"PyTorch {torch.__version__} cannot run on {device} ({cause})."
         # A process that fell back to the CPU by itself would leave the others waiting.
         if name != "auto" or world_size() > 1:

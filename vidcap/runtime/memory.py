@@ -1,9 +1,10 @@
-"""Recognising that a GPU's memory has run out. This needs no torch, so any handler can ask."""
+"""Recognising that memory has run out. This needs no torch, so any handler can ask."""
+
+# Only CUDA's allocator has an error class of its own. The others raise a plain RuntimeError.
+_SIGNS = ("out of memory", "_STATUS_ALLOC_FAILED", "DefaultCPUAllocator")
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """CUDA's allocator has an error class of its own, but MPS and CUDA's driver have none."""
-    if type(error).__name__ == "OutOfMemoryError":
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
         return True
-    signs = ("MPS backend out of memory", "CUDA error: out of memory", "_STATUS_ALLOC_FAILED")
-    return isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)
+    return isinstance(error, RuntimeError) and any(sign in str(error) for sign in _SIGNS)

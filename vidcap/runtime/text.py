@@ -2,11 +2,9 @@
 
 import logging
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE, BOM_UTF32_BE
-from math import inf
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+import chardet
 
 from vidcap.errors import InputError
 
@@ -14,14 +12,7 @@ log = logging.getLogger("vidcap")
 
 MAX_TEXT_BYTES = 1 << 30
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-# UTF-16 without a byte-order mark, by which of the first two bytes is zero. If every file were
-# offered these, a short one such as "café" would be read as Chinese.
-_UNMARKED = {(True, False): ["utf_16_be"], (False, True): ["utf_16_le"]}
 _REMEDY = "Save it as UTF-8, or name its `encoding` in data.toml"
-_ACCENTED = re.compile(r"\w{0,20}[^\0-\x7f]\w{0,20}")
-# What UTF-8, or another script's code page, looks like when it is read as Windows-1252.
-_GARBLED = re.compile(r"[ÂÃ][^\0-\x7f]|â€|(?:[^\0-\x7f][@-~]?){6}|[^\0-\x7f]{5}")
 
 
 def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
@@ -45,29 +36,22 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
 
     Any other `encoding` has to be named. The byte-order mark of UTF-16 or UTF-32 overrules it.
     """
-    if encoding and not data.startswith((BOM_UTF16_LE, BOM_UTF16_BE, BOM_UTF32_BE)):
-        try:
-            text = data.decode(encoding)
-        except UnicodeError:
-            raise InputError(path, f"is not valid {encoding}. {_REMEDY}.") from None
-    else:
-        text = _detected(data, path)
+    web = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(data, encoding_era=web, max_bytes=len(data) or 1, prefer_superset=True)
+    guess = (found["encoding"] or "utf-8").lower()
+    is_guessed = not encoding or guess in ("utf-16", "utf-32")
+    try:
+        text = data.decode(encoding if encoding and not is_guessed else guess)
+    except UnicodeError:
+        raise InputError(path, f"is not a text file in {encoding or 'UTF-8'}. {_REMEDY}.") from None
+    if is_guessed and not guess.startswith("utf") and not text.isascii():
+        if text != data.decode("cp1252", "replace"):  # a guess at another code page is often wrong
+            raise InputError(path, f"is not a text file in UTF-8 or Windows-1252. {_REMEDY}.")
+        log.warning("%s was read as Windows-1252. If that is wrong: %s.", path, _REMEDY)
     if "\0" in text:
         raise InputError(path, "is not a text file.")
     # Files that were joined keep their byte-order marks, and DOS ends a file with Ctrl-Z.
     return re.sub(r"\r+\n?", "\n", text.replace("\ufeff", "").rstrip("\x1a"))
-
-
-def _detected(data: bytes, path: Path) -> str:
-    allowed = _UNMARKED.get((data[:1] == b"\0", data[1:2] == b"\0"), _ENCODINGS)
-    # The default threshold refuses short files as noise. Windows-1252 fits nearly any bytes.
-    readings = from_bytes(data, cp_isolation=allowed, threshold=inf, preemptive_behaviour=False)
-    best = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
-    if best is None or (best.encoding == "cp1252" and _GARBLED.search(str(best))):
-        raise InputError(path, f"is not a text file in UTF-8 or Windows-1252. {_REMEDY}.")
-    if best.encoding == "cp1252" and (word := _ACCENTED.search(str(best))):
-        log.warning("%s was read as Windows-1252. Is '%s' misspelt? %s.", path, word[0], _REMEDY)
-    return str(best)
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:

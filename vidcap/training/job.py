@@ -14,8 +14,6 @@ import torch
 from vidcap._version import __version__
 from vidcap.corpus.dataset import Clip, Dataset
 from vidcap.errors import Interrupted, UsageError, VidcapError
-from vidcap.features.cache import FeatureCache
-from vidcap.features.store import videos_of
 from vidcap.methods.common.method import Inputs, Method, Request
 from vidcap.methods.common.settings import Settings
 from vidcap.methods.table import method_class
@@ -67,8 +65,6 @@ class Job:
                 record.profile = profile_of(inputs)
             if stored:
                 self._require_same_data(folder, stored.dataset, record.dataset)
-                if stored.dataset.content is None:
-                    self._check_without_digest(folder, inputs)
             with isolated_accelerate():
                 self._fit(folder, record, inputs)
             return _result(folder, record, inputs.failures)
@@ -182,23 +178,13 @@ class Job:
     def _require_same_data(self, folder: Path, then: DataRecord, now: DataRecord) -> None:
         if then.digest != now.digest:
             raise self._changed(folder, "clips or captions")
-        if then.content not in (None, now.content):
+        if then.content is None:  # a record of version 1
+            log.warning(
+                "%s kept no checksum of its %s. If you have replaced any, start a new run instead.",
+                *(folder, self.dataset.kind),
+            )
+        elif then.content != now.content:
             raise self._changed(folder, self.dataset.kind)
-
-    def _check_without_digest(self, folder: Path, inputs: Inputs) -> None:
-        """A run of version 1 has no digest of its videos, but the cache may know of a change."""
-        kind = self.dataset.kind
-        if kind == "videos" and inputs.folder:
-            started = (folder / RECORD_FILE).stat().st_mtime
-            videos = videos_of(self.dataset, inputs.clips)
-            if FeatureCache(inputs.folder).replaced_since(started, videos):
-                raise self._changed(folder, kind)
-        log.warning(
-            "%s was started by release 0.1.0, which kept no checksum of its %s. If you have "
-            "replaced any since then, start a new run instead.",
-            folder,
-            kind,
-        )
 
     def _changed(self, folder: Path, what: str) -> UsageError:
         return UsageError(

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from tests.methods.performed import performed
-from vidcap.media.motion import skeleton
 from vidcap.methods.actions.augment import join
 from vidcap.methods.actions.cues import Cues, runs
-from vidcap.methods.actions.examples import FRAMES, Examples, Take
+from vidcap.methods.actions.examples import FRAMES, Examples, LabelledTake
 from vidcap.methods.actions.lexicon import fitting, frame_labels, known_actions
+from vidcap.motion import body
 
 ACTIONS = known_actions()
 LABELS = [action.label for action in ACTIONS]
@@ -62,19 +62,21 @@ def test_an_outranked_action_is_still_true():
 
 def test_joined_clips_go_on_where_and_the_way_the_last_one_ended():
     walk = performed({"walks": 60})
-    joined = join([walk, skeleton.turned(walk, 2.0) + np.array([5, 0, 5], np.float32)])
-    steps = np.diff(joined[:, skeleton.PELVIS], axis=0)
+    joined = join([walk, body.turned(walk, 2.0) + np.array([5, 0, 5], np.float32)])
+    steps = np.diff(joined[:, body.PELVIS], axis=0)
     np.testing.assert_allclose(steps[:, 2], 0.115, atol=0.02)
     np.testing.assert_allclose(steps[:, 0], 0, atol=0.02)
 
 
 def test_labels_follow_their_frames_into_an_example():
     arms_up, walk = performed({"waves both hands": 50}), performed({"walks": 50})
-    takes = [Take(j, np.tile(np.arange(2) == k, (25, 1))) for k, j in enumerate((walk, arms_up))]
+    takes = [
+        LabelledTake(j, np.tile(np.arange(2) == k, (25, 1))) for k, j in enumerate((walk, arms_up))
+    ]
     agreement, sizes = [], set()
     for seed in range(20):
         (joints, labels), is_own = Examples(takes).draw(takes[0], np.random.default_rng(seed))
-        is_up = joints[:, skeleton.WRISTS[0], 1] > joints[:, skeleton.NECK, 1]
+        is_up = joints[:, body.WRISTS[0], 1] > joints[:, body.NECK, 1]
         assert len(joints) <= FRAMES and labels[is_own, 0].all()
         agreement += [*(is_up == labels[:, 1])]
         sizes.add(bool(is_own.all()))

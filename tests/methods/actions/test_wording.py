@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from tests.methods.performed import performed
-from vidcap.media.motion.skeleton import mirrored
 from vidcap.methods.actions.cues import Body
 from vidcap.methods.actions.lexicon import known_actions
 from vidcap.methods.actions.segments import Stretch
 from vidcap.methods.actions.usage import Usage
 from vidcap.methods.actions.wording import narrate, progressive, sayable, summarise
 from vidcap.metrics.cider import Cider
+from vidcap.motion.body import mirrored
 
 ACTIONS = known_actions()
 INDEX = {action.label: index for index, action in enumerate(ACTIONS)}

@@ -9,10 +9,10 @@ from torch.testing import assert_close
 
 from tests.methods.parts import BUILDERS, SIZE, captions, clips
 from vidcap.methods.baseline.model import EncoderDecoder
+from vidcap.methods.common.beam import beam_search
 from vidcap.methods.common.captioner import BOS, EOS, UNK
 from vidcap.methods.common.consensus import minimum_bayes_risk, sample_captions
 from vidcap.methods.common.layers import KVCache
-from vidcap.methods.common.search import beam_search
 
 
 @pytest.fixture(params=BUILDERS)

@@ -4,10 +4,10 @@ import torch
 
 from tests.methods.performed import performed
 from vidcap.errors import UsageError
-from vidcap.media.motion import skeleton
 from vidcap.methods.sync.limbs import limb_features
 from vidcap.methods.sync.mirror import mirrored_text
 from vidcap.methods.sync.story import phrases_of
+from vidcap.motion import body
 from vidcap.runs.run import load_run
 
 
@@ -38,10 +38,10 @@ def test_a_mirrored_caption_changes_sides_only():
 
 def test_limb_features_ignore_place_heading_and_the_head():
     joints = performed({"turns left": 40, "waves the right hand": 40})
-    moved = skeleton.turned(joints, 2.0) + np.array([3, 1, -2])
-    moved[:, skeleton.HEAD] += 0.1
+    moved = body.turned(joints, 2.0) + np.array([3, 1, -2])
+    moved[:, body.HEAD] += 0.1
     np.testing.assert_allclose(limb_features(moved), limb_features(joints), atol=2e-3)
-    assert np.abs(limb_features(skeleton.mirrored(joints)) - limb_features(joints)).max() > 1
+    assert np.abs(limb_features(body.mirrored(joints)) - limb_features(joints)).max() > 1
 
 
 def test_a_sync_run_times_given_words_in_a_motion_longer_than_any_it_saw(trained):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vidcap.media.motion import skeleton
-from vidcap.media.motion.skeleton import HIPS, JOINTS, NECK, PELVIS, SHOULDERS
+from vidcap.motion import body
+from vidcap.motion.body import HIPS, JOINTS, NECK, PELVIS, SHOULDERS
 
 _BLEND_FRAMES = 3  # on either side of a seam
 _HEADING_FRAMES = 8  # about a stride, over which the hips' sway cancels
@@ -20,10 +20,10 @@ def join(clips: Sequence[np.ndarray]) -> np.ndarray:
     """One motion of all the clips' frames: each goes on where, and the way, the last one ended."""
     pieces, heading = [], 0.0
     for clip in clips:
-        own = skeleton.headings(clip)
+        own = body.headings(clip)
         turn = heading - own[:_HEADING_FRAMES].mean()
         heading = own[-_HEADING_FRAMES:].mean() + turn
-        piece = skeleton.turned(clip, turn)
+        piece = body.turned(clip, turn)
         # The pelvis's row holds its step along the ground and its height; the others hold offsets.
         pelvis = piece[:, PELVIS].copy()
         piece -= pelvis[:, None]
@@ -65,9 +65,9 @@ def varied(joints: np.ndarray, random: np.random.Generator) -> np.ndarray:
         joints[:, PELVIS], joints[:, NECK] = joints[:, HIPS].mean(1), joints[:, SHOULDERS].mean(1)
     tilt = random.normal(0, _RIG_RADIANS, (1, len(JOINTS), 3))
     tilt[:, HIPS + SHOULDERS] = 0  # their middles define the pelvis and the neck
-    tilts = skeleton.turned(np.broadcast_to(tilt, joints.shape), skeleton.headings(joints))
+    tilts = body.turned(np.broadcast_to(tilt, joints.shape), body.headings(joints))
     stride = random.uniform(*_STRIDES)
     pelvis = joints[:, PELVIS] * [stride, 1, stride]
     if random.random() < _IN_PLACE_SHARE:
         pelvis *= [0, random.random() < 0.7, 0]  # some exporters take the bounce away too
-    return skeleton.posed(pelvis, skeleton.bone_directions(joints) + tilts)
+    return body.posed(pelvis, body.bone_directions(joints) + tilts)

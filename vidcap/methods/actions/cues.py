@@ -11,8 +11,9 @@ from itertools import pairwise
 import numpy as np
 from scipy import ndimage
 
-from vidcap.media.motion import skeleton
-from vidcap.media.motion.skeleton import (
+from vidcap.methods.sync.limbs import rate
+from vidcap.motion import body
+from vidcap.motion.body import (
     ANKLES,
     FPS,
     HIPS,
@@ -22,7 +23,6 @@ from vidcap.media.motion.skeleton import (
     SHOULDERS,
     WRISTS,
 )
-from vidcap.methods.sync.limbs import rate
 
 
 def smooth(values: np.ndarray, frames: int) -> np.ndarray:
@@ -58,11 +58,11 @@ class Body:
     """What is measured of one motion, in metres, radians and seconds. Pairs are (left, right)."""
 
     def __init__(self, joints: np.ndarray) -> None:
-        self.heading = skeleton.headings(joints)
-        self.local = local = skeleton.turned(joints - joints[:, [PELVIS]], -self.heading)
+        self.heading = body.headings(joints)
+        self.local = local = body.turned(joints - joints[:, [PELVIS]], -self.heading)
         self.turning = smooth(rate(self.heading), 5)
         velocity = smooth(rate(joints[:, PELVIS]), 7)
-        self.travel = skeleton.turned(velocity[:, None], -smooth(self.heading, 7))[:, 0]
+        self.travel = body.turned(velocity[:, None], -smooth(self.heading, 7))[:, 0]
         self.speed = np.hypot(velocity[:, 0], velocity[:, 2])
         self.level = joints[:, PELVIS, 1]
         self.lowest = joints[..., 1].min(axis=1)

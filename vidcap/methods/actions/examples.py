@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidcap.media.motion import skeleton
 from vidcap.methods.actions.augment import join, varied
+from vidcap.motion import body
 
 FRAMES = 96  # of an example
 
@@ -16,20 +16,22 @@ _ALONE_SHARE, _BRIEF_SHARE = 0.25, 0.05
 _BALANCE = 0.5  # an action is drawn by this power of the number of clips that show it
 
 
-class Take(NamedTuple):
+class LabelledTake(NamedTuple):
     joints: np.ndarray  # (T, 15, 3)
     labels: np.ndarray  # (T, actions)
 
 
 class Examples:
-    def __init__(self, takes: Sequence[Take]) -> None:
+    def __init__(self, takes: Sequence[LabelledTake]) -> None:
         self._takes = takes
         shown = np.array([take.labels.any(axis=0) for take in takes])
         self._showing = [np.flatnonzero(column) for column in shown.T]
         shares = shown.sum(axis=0) ** _BALANCE
         self._shares = shares / shares.sum()
 
-    def draw(self, take: Take, random: np.random.Generator) -> tuple[Take, np.ndarray]:
+    def draw(
+        self, take: LabelledTake, random: np.random.Generator
+    ) -> tuple[LabelledTake, np.ndarray]:
         """An example of at most FRAMES, and which of its frames come from `take`."""
         chance = random.random()
         frames = int(random.integers(6, 20)) if chance < _BRIEF_SHARE else FRAMES
@@ -43,17 +45,17 @@ class Examples:
         joints = join([p.joints for p in pieces]) if len(pieces) > 1 else own.joints
         labels = np.concatenate([piece.labels for piece in pieces])
         is_own = np.concatenate([np.full(len(piece.joints), piece is own) for piece in pieces])
-        return Take(varied(joints, random), labels), is_own
+        return LabelledTake(varied(joints, random), labels), is_own
 
-    def _rare_piece(self, frames: int, random: np.random.Generator) -> Take:
+    def _rare_piece(self, frames: int, random: np.random.Generator) -> LabelledTake:
         action = random.choice(len(self._shares), p=self._shares)
         take = self._takes[random.choice(self._showing[action])]
         piece = _piece(take, random.choice(np.flatnonzero(take.labels[:, action])), frames, random)
         is_mirrored = random.random() < 0.5
-        return piece._replace(joints=skeleton.mirrored(piece.joints)) if is_mirrored else piece
+        return piece._replace(joints=body.mirrored(piece.joints)) if is_mirrored else piece
 
 
-def _piece(take: Take, near: int, frames: int, random: np.random.Generator) -> Take:
+def _piece(take: LabelledTake, near: int, frames: int, random: np.random.Generator) -> LabelledTake:
     """Up to `frames` frames around the frame `near`, at another tempo."""
     tempo, last = _TEMPO ** random.uniform(-1, 1), len(take.joints) - 1
     span = min((frames - 1) * tempo, last)
@@ -62,4 +64,4 @@ def _piece(take: Take, near: int, frames: int, random: np.random.Generator) -> T
     before = at.astype(int)
     share = (at - before)[:, None, None]
     joints = take.joints[before] * (1 - share) + take.joints[np.minimum(before + 1, last)] * share
-    return Take(joints, take.labels[at.round().astype(int)])
+    return LabelledTake(joints, take.labels[at.round().astype(int)])

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from vidcap.media.motion.skeleton import ANKLES, FPS
 from vidcap.methods.actions.cues import Body
+from vidcap.motion.body import ANKLES, FPS
 
 _ONE_SIDED = 1.8  # how much busier than the other an arm must be, to be named alone
 _ARM, _LEG = "(?:hand|arm|fist)", "(?:leg|foot|knee)"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vidcap.methods.actions.lexicon import Action
-from vidcap.metrics.phrases import is_action_word
+from vidcap.motion.phrases import is_action_word
 
 _SHORTEST = 3  # frames of a phrase
 _LENIENCE = 1.2  # nats by which a phrase may trail a frame's best action, and still gain the frame

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from vidcap.media.motion.skeleton import FPS
 from vidcap.methods.actions.cues import Cues, runs
+from vidcap.motion.body import FPS
 
 OTHER = 0  # the index of "move", which stands for whatever has no name here
 

@@ -12,10 +12,9 @@ import torch
 from torch import Tensor
 
 from vidcap.corpus.dataset import Clip
-from vidcap.media.motion.skeleton import FPS, mirrored
 from vidcap.methods.actions import segments, telling, wording
 from vidcap.methods.actions.cues import Cues
-from vidcap.methods.actions.examples import FRAMES, Examples, Take
+from vidcap.methods.actions.examples import FRAMES, Examples, LabelledTake
 from vidcap.methods.actions.lexicon import Action, fitting, frame_labels, known_actions
 from vidcap.methods.actions.model import ActionModel, Reading
 from vidcap.methods.actions.settings import ActionsSettings
@@ -26,8 +25,9 @@ from vidcap.methods.sync.inputs import open_motions
 from vidcap.methods.sync.limbs import WIDTH, limb_features
 from vidcap.methods.sync.mirror import mirrored_text
 from vidcap.methods.sync.story import MotionMethod, Phrase, Story
-from vidcap.metrics.phrases import action_of, has_subject
 from vidcap.metrics.tokenizer import tokenize
+from vidcap.motion.body import FPS, mirrored
+from vidcap.motion.phrases import action_of, has_subject
 from vidcap.runtime.storage import require_version, write_text
 
 _FILE, _VERSION = "actions.json", 1
@@ -47,7 +47,7 @@ class Actions(MotionMethod[ActionsSettings]):
         self.model = ActionModel(
             len(actions), len(stems), len(usage.lengths), settings.width, settings.dropout
         )
-        self._takes: dict[str, Take] = {}
+        self._takes: dict[str, LabelledTake] = {}
         self._examples: Examples | None = None
         self._epoch: int | None = None
         self._epochs = 0
@@ -189,9 +189,9 @@ class Actions(MotionMethod[ActionsSettings]):
             reading.chances, self.settings.change_cost, self._calibration
         )
 
-    def _take(self, clip: Clip, inputs: Inputs) -> Take:
+    def _take(self, clip: Clip, inputs: Inputs) -> LabelledTake:
         joints = inputs.read(clip)
-        return Take(joints, frame_labels(self.actions, joints, clip.captions))
+        return LabelledTake(joints, frame_labels(self.actions, joints, clip.captions))
 
     def _judge(self, clip: Clip, inputs: Inputs) -> Iterator[tuple[np.ndarray, bool]]:
         """Each segment's evidence, and whether its action is true of most of its frames."""

@@ -5,6 +5,7 @@ B clips, T frames, D width.
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from vidcap.media.motion.skeleton import mirrored
 from vidcap.methods.actions.augment import join, loop_copies
 from vidcap.methods.actions.segments import UNCALIBRATED
 from vidcap.methods.common.loss import Loss
 from vidcap.methods.sync import limbs
 from vidcap.methods.sync.known import KnownPoses
 from vidcap.methods.sync.model import length_mask
+from vidcap.motion.body import mirrored
 from vidcap.runtime.devices import has_fast_bfloat16
 
 _DILATIONS = 1, 2, 4, 8, 1  # in pairs of frames: a frame sees about three seconds to either side
@@ -120,7 +121,7 @@ class ActionModel(nn.Module):
         # The loop mixes precisions only on a GPU, but some CPUs train twice as fast that way.
         device = self.shares.device
         is_mixed = device.type == "cpu" and has_fast_bfloat16(device)
-        with torch.autocast("cpu", torch.bfloat16, enabled=is_mixed):
+        with torch.autocast("cpu", torch.bfloat16) if is_mixed else nullcontext():
             return self.tagger(**batch)
 
     @torch.no_grad()

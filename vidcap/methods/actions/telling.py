@@ -11,7 +11,7 @@ from vidcap.methods.actions.lexicon import Action
 from vidcap.methods.actions.segments import Calibration
 from vidcap.methods.actions.wording import Clause
 from vidcap.methods.sync.story import Phrase, Token
-from vidcap.metrics.phrases import action_of, is_action_word, lead_length, stem
+from vidcap.motion.phrases import action_of, is_action_word, lead_length, stem
 
 _LEAD_FRAMES = 2  # "a person" and "then" belong to the moment when their action begins
 _LEAST_SHOWN = 0.25  # the mean probability, over its span, of an action that is shown

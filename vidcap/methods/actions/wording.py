@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from heapq import nlargest
 from itertools import pairwise
 
-from vidcap.media.motion.skeleton import FPS
 from vidcap.methods.actions.cues import Body
 from vidcap.methods.actions.facts import claims, facts
 from vidcap.methods.actions.lexicon import Action
 from vidcap.methods.actions.segments import Stretch
 from vidcap.methods.actions.usage import LONGEST, Expectation, Words
-from vidcap.metrics.phrases import is_action_word
+from vidcap.motion.body import FPS
+from vidcap.motion.phrases import is_action_word
 
 SUBJECT = "a", "person"
 THEN = ("then",)

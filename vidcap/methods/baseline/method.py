@@ -17,13 +17,13 @@ from vidcap.errors import UsageError, suggest
 from vidcap.methods.baseline.bases import BASES, Base
 from vidcap.methods.baseline.projection import VideoModel
 from vidcap.methods.baseline.settings import CaptionerSettings
+from vidcap.methods.common.beam import beam_search
 from vidcap.methods.common.captioner import Captioner, Clips, Dimensions
 from vidcap.methods.common.captions import CaptionSampler, tokenised
 from vidcap.methods.common.consensus import minimum_bayes_risk, sample_captions
 from vidcap.methods.common.features import FeatureMethod, InputSpec, at_most
 from vidcap.methods.common.method import Decoded, Inputs
 from vidcap.methods.common.retrieval import Retrieval
-from vidcap.methods.common.search import beam_search
 from vidcap.methods.common.settings import Settings
 from vidcap.metrics.tokenizer import detokenize
 from vidcap.runtime.storage import write_json

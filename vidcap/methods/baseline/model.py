@@ -65,8 +65,6 @@ class EncoderLayer(nn.Module):
     def project_kv(self, x: Tensor) -> KeysValues:
         return self.attention.project_kv(self.norm(x))
 
-    remember = project_kv  # its name in 0.1.0, whose manual had users call it
-
     def forward(self, x: Tensor, memory: KeysValues, mask: Tensor | None) -> Tensor:
         x = x + self.dropout(self.attention(self.norm(x), memory, mask))
         return x + self.dropout(self.feed_forward(x))

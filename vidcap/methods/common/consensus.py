@@ -12,9 +12,9 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
+from vidcap.methods.common.beam import forbid
 from vidcap.methods.common.captioner import BOS, EOS, UNK, Captioner, Clips
 from vidcap.methods.common.layers import KVCache
-from vidcap.methods.common.search import forbid
 
 _TEMPERATURE, _TOP_K = 0.8, 20
 _ORDERS = (1, 2, 3, 4)

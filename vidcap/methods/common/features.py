@@ -82,7 +82,7 @@ class FeatureMethod(Method[S]):
             return []
         import torch
 
-        from vidcap.pretrained.encoders import load_encoder
+        from vidcap.video.models.encoders import load_encoder
 
         name = cls.feature_settings(settings, dataset).encoder
         return [load_encoder(name, torch.device("cpu")).name]

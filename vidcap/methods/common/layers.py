@@ -76,8 +76,6 @@ class Attention(nn.Module):
     def project_kv(self, source: Tensor) -> KeysValues:
         return KeysValues(*map(self._split_heads, self.key_value(source).chunk(2, dim=-1)))
 
-    remember = project_kv  # its name in 0.1.0, whose manual had users call it
-
     def forward(self, x: Tensor, memory: KeysValues, mask: Tensor | None = None) -> Tensor:
         """x is (B, Q, d). A boolean mask is True where to attend; a float one weights each key."""
         if mask is not None and mask.is_floating_point():

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from vidcap.errors import StorageError
 from vidcap.features.settings import FeatureSettings
 from vidcap.methods.common.tensor_file import read_tensors, write_tensors
-from vidcap.pretrained.names import is_open_clip, is_siglip
+from vidcap.runtime.model_names import is_open_clip, is_siglip
 from vidcap.runtime.parallel import batched
 from vidcap.runtime.terminal import log, progress
 
@@ -48,10 +48,10 @@ def word_vectors(
 def _embed(words: list[str], features: FeatureSettings) -> NDArray[np.float32]:
     name, device = features.encoder, torch.device("cpu")
     if is_open_clip(name):
-        from vidcap.pretrained.clip import ClipEncoder
+        from vidcap.video.models.clip import ClipEncoder
 
         return ClipEncoder(name, device, features.revision).embed_words(words)
-    from vidcap.pretrained.text import TextEncoder
+    from vidcap.video.models.text_encoder import TextEncoder
 
     encoder, vectors = TextEncoder(name, device, features.revision), []
     with progress("Embedding", len(words), "words") as advance:

@@ -20,12 +20,12 @@ from vidcap.methods.common.method import Decoded, Inputs, Request
 from vidcap.methods.common.settings import Settings
 from vidcap.methods.finetune.model import PackedCaptions, pack
 from vidcap.methods.finetune.settings import FinetuneSettings
-from vidcap.pretrained.names import full_name
-from vidcap.pretrained.smolvlm import load_checkpoint
-from vidcap.pretrained.vlm import Continuation, LanguageModel
-from vidcap.pretrained.vlm_prompt import Chat
-from vidcap.pretrained.vlm_search import SearchConfig, search
+from vidcap.runtime.model_names import full_name
 from vidcap.runtime.terminal import counted, log
+from vidcap.video.models.smolvlm import load_checkpoint
+from vidcap.video.models.vlm import Continuation, LanguageModel
+from vidcap.video.models.vlm_prompt import Chat
+from vidcap.video.models.vlm_search import SearchConfig, search
 
 _ADAPTED = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
 

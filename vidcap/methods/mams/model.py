@@ -34,7 +34,7 @@ class Routing:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Decision:
     """What MAMS decided for a batch."""
 
     log_f: Tensor  # (B, T)
@@ -81,13 +81,15 @@ class Mams(nn.Module):
             return selection.invert(scores[0]), selection.invert(scores[1])
         return scores
 
-    def plan(self, clips: Clips) -> Plan:
+    def plan(self, clips: Clips) -> Decision:
         """Select frames, choose a module by how many they are, and mask the tokens."""
         routing, (log_t, log_f) = self.routing, self.significance(clips)
         if routing.rule in CONTROLS:
             lottery = clips.extras["lottery"]  # (B, 1 + T): one number routes, the rest rank frames
             route = (lottery[:, 0] * len(self.frame_counts)).long()
-            return Plan(log_f, route, selection.ranked(lottery[:, 1:]), None, *self._mask(log_t))
+            return Decision(
+                log_f, route, selection.ranked(lottery[:, 1:]), None, *self._mask(log_t)
+            )
 
         count, order, gates = selection.expected_count(log_f), selection.ranked(log_f), None
         if self.training:
@@ -97,7 +99,7 @@ class Mams(nn.Module):
             gates = selection.straight_through(torch.ones_like(soft), soft)
         if routing.weigh_frames:
             gates = (log_f - log_f.amax(1, keepdim=True)).exp()
-        return Plan(log_f, self._route(count), order, gates, *self._mask(log_t))
+        return Decision(log_f, self._route(count), order, gates, *self._mask(log_t))
 
     def _route(self, count: Tensor) -> Tensor:
         """The index of the first module whose threshold is at least the count of frames."""
@@ -126,7 +128,7 @@ class Mams(nn.Module):
             z = selection.most_significant(log_t).float()
         return z, selection.pair_mask(z)
 
-    def inputs_of(self, module: int, clips: Clips, plan: Plan) -> Clips:
+    def inputs_of(self, module: int, clips: Clips, plan: Decision) -> Clips:
         """The clips as one module reads them: its frames in time order, their mask and gates."""
         slots = clips.tokens.shape[2]
         gates = None if plan.gates is None else plan.gates.repeat_interleave(slots, dim=1)

@@ -12,7 +12,7 @@ ACTIVE_EXPERTS = 2
 _SCORE_SCALE = 0.3  # brings log-odds to about the size of the embeddings
 
 
-class Pool(NamedTuple):
+class PoolBatch(NamedTuple):
     """One category's words for each clip, as a reference expert attends to them."""
 
     memory: KeysValues
@@ -30,7 +30,7 @@ class ReferenceExpert(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.attention = Attention(width, heads)
 
-    def read(self, words: Tensor, valid: Tensor, scores: Tensor | None = None) -> Pool:
+    def read(self, words: Tensor, valid: Tensor, scores: Tensor | None = None) -> PoolBatch:
         """words (B, K, d) are embeddings, valid (B, K) is False on padding, scores is (B, K, 2)."""
         pool = self.project(words)
         if self.score and scores is not None:
@@ -38,14 +38,14 @@ class ReferenceExpert(nn.Module):
         visible = valid[:, None, None]
         filled = visible.any(-1, keepdim=True)
         # An empty pool is attended to and then zeroed, since a row with no key would give NaN.
-        return Pool(self.attention.project_kv(pool), visible | ~filled, filled)
+        return PoolBatch(self.attention.project_kv(pool), visible | ~filled, filled)
 
-    def forward(self, h: Tensor, pool: Pool) -> Tensor:
+    def forward(self, h: Tensor, pool: PoolBatch) -> Tensor:
         return (
             h + self.attention.cross_attend(self.norm(h), pool.memory, pool.visible) * pool.filled
         )
 
-    def attention_weights(self, h: Tensor, pool: Pool) -> Tensor:
+    def attention_weights(self, h: Tensor, pool: PoolBatch) -> Tensor:
         """(B, C·L, K), averaged over heads."""
         weights = self.attention.weights(self.norm(h).flatten(1, 2), pool.memory, pool.visible)
         return (weights * pool.filled).mean(1)
@@ -102,14 +102,14 @@ class MixtureOfExperts(nn.Module):
         self.names = (*self.categories, *self.others, *(["zero"] if zero else []))
         self.router = nn.Linear(width, len(self.names))
 
-    def read(self, words: Tensor, valid: Tensor, scores: Tensor | None = None) -> list[Pool]:
+    def read(self, words: Tensor, valid: Tensor, scores: Tensor | None = None) -> list[PoolBatch]:
         """As `ReferenceExpert.read`, with the categories on the second axis."""
         return [
             expert.read(words[:, i], valid[:, i], None if scores is None else scores[:, i])
             for i, expert in enumerate(self.references)
         ]
 
-    def forward(self, h: Tensor, pools: Sequence[Pool]) -> tuple[Tensor, Tensor]:
+    def forward(self, h: Tensor, pools: Sequence[PoolBatch]) -> tuple[Tensor, Tensor]:
         """The mixture (B, C, L, s), and its gates (B, C, L, experts), two of them non-zero."""
         logits = self.router(h)
         top, chosen = logits.topk(ACTIVE_EXPERTS)

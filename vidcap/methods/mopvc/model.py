@@ -16,7 +16,7 @@ from vidcap.methods.baseline.model import Memory as VisualMemory
 from vidcap.methods.common.captioner import PAD, Captions, Clips, Dimensions
 from vidcap.methods.common.layers import Attention, KeysValues, KVCache, feed_forward
 from vidcap.methods.common.loss import Loss
-from vidcap.methods.mopvc.experts import ACTIVE_EXPERTS, MixtureOfExperts, Pool
+from vidcap.methods.mopvc.experts import ACTIVE_EXPERTS, MixtureOfExperts, PoolBatch
 
 Fusion = Literal["attention", "add", "max"]
 
@@ -37,9 +37,9 @@ class Syntax:
     copy: bool = False
 
 
-class Memory(NamedTuple):
+class SyntaxMemory(NamedTuple):
     visual: VisualMemory
-    pools: list[Pool]
+    pools: list[PoolBatch]
     extras: dict[str, Tensor]
 
 
@@ -83,7 +83,7 @@ class SyntacticBranch(nn.Module):
         self.refine = CausalBlock(width, heads, size.dropout)
         self.up_projection = nn.Linear(width, size.width)
 
-    def forward(self, embedded: Tensor, pools: list[Pool], past: KVCache | None) -> Knowledge:
+    def forward(self, embedded: Tensor, pools: list[PoolBatch], past: KVCache | None) -> Knowledge:
         h0 = self.down_projection(embedded.detach())  # H0: the words, without gradient
         h1 = self.context(h0, past) if self.context else h0  # H1: predicts the next tag
         mixture, gates = self.experts(h1, pools)  # HE: two experts for each word
@@ -158,7 +158,7 @@ class MopVc(EncoderDecoder):
         pools = clips.extras["pools"]
         embedded = F.layer_norm(self.words.word(pools).detach(), clips.tokens.shape[-1:])
         read = self.branch.experts.read(embedded, pools != PAD, clips.extras.get("pool_scores"))
-        return Memory(super().encode(clips), read, clips.extras)
+        return SyntaxMemory(super().encode(clips), read, clips.extras)
 
     def decode(self, memory: Any, words: Tensor, past: KVCache | None = None) -> Tensor:
         return self.trace(memory, words, past)[0]
@@ -171,7 +171,7 @@ class MopVc(EncoderDecoder):
         return logits
 
     def trace(
-        self, memory: Memory, words: Tensor, past: KVCache | None = None
+        self, memory: SyntaxMemory, words: Tensor, past: KVCache | None = None
     ) -> tuple[Tensor, Knowledge]:
         """The decoder's states, and what the branch made on the way."""
         embedded = self.words(words, past)

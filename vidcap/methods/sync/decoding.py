@@ -16,7 +16,7 @@ from vidcap.methods.sync.monotonic import best_cuts, best_path
 from vidcap.methods.sync.objective import SyncModel
 from vidcap.methods.sync.phrasebook import Phrasebook
 from vidcap.methods.sync.story import Phrase, Token
-from vidcap.metrics.phrases import action_of, lead_length, split_phrases
+from vidcap.motion.phrases import action_of, lead_length, split_phrases
 from vidcap.runtime.parallel import batched
 
 _PASSAGES_AT_ONCE = 32

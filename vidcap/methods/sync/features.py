@@ -4,9 +4,9 @@ from typing import Literal
 
 import numpy as np
 
-from vidcap.media.motion import skeleton
-from vidcap.media.motion.skeleton import FPS, HEAD, JOINTS, PELVIS
 from vidcap.methods.sync import limbs
+from vidcap.motion import body
+from vidcap.motion.body import FPS, HEAD, JOINTS, PELVIS
 
 Kind = Literal["body", "global", "limbs"]
 
@@ -37,9 +37,9 @@ def features(joints: np.ndarray, kind: Kind) -> np.ndarray:
         return limbs.limb_features(joints)
     if kind == "global":
         return joints.reshape(len(joints), -1).astype(np.float32)
-    heading = skeleton.headings(joints)
+    heading = body.headings(joints)
     pelvis = joints[:, [PELVIS]]
-    local = skeleton.turned(np.concatenate([_rate(pelvis), joints[:, 1:] - pelvis], 1), -heading)
+    local = body.turned(np.concatenate([_rate(pelvis), joints[:, 1:] - pelvis], 1), -heading)
     travel, offsets = local[:, 0], local[:, 1:].reshape(len(joints), -1)
     columns = offsets, _rate(offsets), travel, pelvis[:, 0, 1], _rate(heading)
     return np.column_stack(columns).astype(np.float32)
@@ -47,8 +47,8 @@ def features(joints: np.ndarray, kind: Kind) -> np.ndarray:
 
 def poses(joints: np.ndarray) -> np.ndarray:
     """(T, POSE_WIDTH) in metres: the body's shape and height. Rigs disagree on the head."""
-    body = features(joints, "body")
-    return np.delete(body[:, [*range(_OFFSETS), -2]], np.arange(3) + 3 * (HEAD - 1), axis=1)
+    figure = features(joints, "body")
+    return np.delete(figure[:, [*range(_OFFSETS), -2]], np.arange(3) + 3 * (HEAD - 1), axis=1)
 
 
 def statistics(frames: np.ndarray, kind: Kind) -> np.ndarray:
@@ -65,18 +65,18 @@ def statistics(frames: np.ndarray, kind: Kind) -> np.ndarray:
 def varied(joints: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """The motion as another person might do it, on another rig, recorded less cleanly."""
     tempo, stride = np.array([_TEMPO, _STRIDE]) ** random.uniform(-1, 1, 2)
-    joints = skeleton.resample(joints, FPS * tempo, FPS)
-    heading = skeleton.headings(joints)
+    joints = body.resample(joints, FPS * tempo, FPS)
+    heading = body.headings(joints)
     bias = random.normal(0, _RIG_RADIANS, (1, len(JOINTS), 3))
     bias[:, HEAD] *= _HEAD_RADIANS / _RIG_RADIANS
     # The width of the hips and of the shoulders stays, as their middles define the pelvis and neck.
-    bias[:, skeleton.HIPS + skeleton.SHOULDERS] = 0
-    directions = skeleton.bone_directions(joints) + skeleton.turned(
+    bias[:, body.HIPS + body.SHOULDERS] = 0
+    directions = body.bone_directions(joints) + body.turned(
         np.broadcast_to(bias, joints.shape), heading
     )
     pelvis = joints[:, PELVIS] * [stride, 1, stride] + [0, random.normal(0, 0.02), 0]
     jitter = _JITTER_METRES * random.random() * random.uniform(-1, 1, joints.shape)
-    return skeleton.posed(pelvis, directions) + jitter
+    return body.posed(pelvis, directions) + jitter
 
 
 def _rate(values: np.ndarray) -> np.ndarray:

@@ -7,9 +7,9 @@ import numpy as np
 
 from vidcap.corpus.dataset import Clip
 from vidcap.errors import InputError, UsageError
-from vidcap.media.motion import Motion, read_joint_map, read_motions
-from vidcap.media.motion.skeleton import FPS, JOINTS, placed
 from vidcap.methods.common.method import Inputs, Request
+from vidcap.motion.body import FPS, JOINTS, placed
+from vidcap.motion.files import Motion, read_joint_map, read_motions
 from vidcap.results import Failure
 from vidcap.runtime.terminal import counted, log, progress
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
-from vidcap.media.motion import skeleton
-from vidcap.media.motion.skeleton import (
+from vidcap.motion import body
+from vidcap.motion.body import (
     ANKLES,
     ELBOWS,
     FPS,
@@ -29,9 +29,9 @@ _FASTEST = 8.0  # metres or radians a second; more is a marker's glitch
 
 def limb_features(joints: np.ndarray) -> np.ndarray:
     """(T, 15, 3) -> float32 (T, WIDTH), the same wherever and whichever way a thing is done."""
-    heading = gaussian_filter1d(skeleton.headings(joints), 1, mode="nearest")
+    heading = gaussian_filter1d(body.headings(joints), 1, mode="nearest")
     pelvis = joints[:, [PELVIS]]
-    local = skeleton.turned(np.concatenate([rate(pelvis), joints[:, 1:] - pelvis], 1), -heading)
+    local = body.turned(np.concatenate([rate(pelvis), joints[:, 1:] - pelvis], 1), -heading)
     travel = local[:, PELVIS].copy()
     local[:, PELVIS] = 0
 

@@ -14,7 +14,6 @@ from torch.nn.utils.rnn import pad_sequence
 from vidcap.corpus.dataset import Clip
 from vidcap.corpus.vocabulary import BOS, EOS, SPECIALS, Vocabulary
 from vidcap.errors import UsageError
-from vidcap.media.motion.skeleton import mirrored
 from vidcap.methods.common.method import Inputs, Request
 from vidcap.methods.sync import features as sync_features
 from vidcap.methods.sync.decoding import PhraseDecoder
@@ -27,9 +26,10 @@ from vidcap.methods.sync.objective import Ordering, SyncModel
 from vidcap.methods.sync.phrasebook import Phrasebook
 from vidcap.methods.sync.settings import SyncSettings
 from vidcap.methods.sync.story import MotionMethod, Phrase, Story
-from vidcap.metrics.phrases import lead_length, split_phrases
 from vidcap.metrics.timing import WINDOW_FRAMES
 from vidcap.metrics.tokenizer import detokenize, tokenize
+from vidcap.motion.body import mirrored
+from vidcap.motion.phrases import lead_length, split_phrases
 from vidcap.runtime.storage import require_version, write_json
 
 _FILE, _VERSION = "sync.json", 1

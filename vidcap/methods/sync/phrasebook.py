@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from vidcap.corpus.vocabulary import UNK, Vocabulary
-from vidcap.metrics.phrases import action_of, lead_length, split_phrases
+from vidcap.motion.phrases import action_of, lead_length, split_phrases
 
 _MOST_ACTIONS = 200
 _LEAST_USES = 3

@@ -10,11 +10,11 @@ import numpy as np
 
 from vidcap.corpus.dataset import Clip
 from vidcap.errors import UsageError
-from vidcap.media.motion.skeleton import FPS
 from vidcap.methods.common.method import Decoded, Method, S
-from vidcap.metrics.phrases import is_action_word, split_phrases
 from vidcap.metrics.timing import TimedCaption, evaluate_timings
 from vidcap.metrics.tokenizer import detokenize, tokenize
+from vidcap.motion.body import FPS
+from vidcap.motion.phrases import is_action_word, split_phrases
 from vidcap.results import Evaluation, Span
 
 

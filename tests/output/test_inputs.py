@@ -1,0 +1,73 @@
+"""Files and folders into clips with distinct ids."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from vidcap import InputError
+from vidcap.features.parts import dataset_name
+from vidcap.output.inputs import VIDEO_EXTENSIONS, find_inputs
+
+
+def ids(paths, **options):
+    return [source.id for source in find_inputs(paths, VIDEO_EXTENSIONS, **options)]
+
+
+def test_a_folder_is_walked_once_without_its_hidden_files(tmp_path):
+    for name in "a.mp4 a.MOV ._a.mp4 .git/b.mp4 notes.txt x/a.mp4 x/-é[1]:2.mkv".split():  # noqa: SIM905
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "x" / "loop").symlink_to(tmp_path)
+    assert ids([tmp_path]) == ["a.MOV", "a.mp4", "x/-é[1]:2", "x/a"]
+
+
+def test_files_of_one_name_keep_enough_of_their_path(tmp_path):
+    (listing := tmp_path / "list.txt").write_text("/v/dogs/1.mp4\r\n\r\n/v/2.mp4\r\n")
+    assert ids([Path("/v/cats/1.mp4")], files_from=listing) == ["cats/1", "dogs/1", "2"]
+
+
+def touch(folder, names):
+    for name in names.split():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+
+
+def test_pictures_that_move_are_found_and_other_files_are_counted(tmp_path, caplog):
+    caplog.set_level("INFO", "vidcap")
+    red, blue = (Image.new("RGB", (16, 16), colour) for colour in ("red", "blue"))
+    for kind in ("avif", "png", "webp"):
+        red.save(tmp_path / f"still.{kind}")
+        red.save(tmp_path / f"{kind}.{kind}", save_all=True, append_images=[blue])
+    touch(tmp_path, "raw.H264 song.ogg a.txt b.txt")
+    assert ids([tmp_path]) == ["avif", "png", "raw", "webp"]
+    (line,) = caplog.messages
+    assert line.startswith("Passed over 6 other files (2 .txt, ")
+
+
+def test_a_copy_in_a_rarer_format_does_not_change_a_videos_id(tmp_path):
+    touch(tmp_path, "a.mp4 a.h264")
+    assert ids([tmp_path]) == ["a.h264", "a"]
+
+
+def test_numbered_pictures_are_a_clip_only_where_there_is_no_video(tmp_path):
+    touch(tmp_path, "take.1/f1.png take.1/f2.png b/9.jpg b/10.jpg photos/cat.jpg photos/dog.jpg")
+    assert ids([tmp_path]) == ["b", "take.1"]
+    assert find_inputs([tmp_path / "b"], VIDEO_EXTENSIONS) == [("b", tmp_path / "b")]
+    with pytest.raises(InputError, match=r"only 2 other files \(2 .jpg\).*number them alike"):
+        ids([tmp_path / "photos"])
+    touch(tmp_path, "c.mp4")
+    assert ids([tmp_path]) == ["c"]
+
+
+names = st.sampled_from(["a", "b", "a.mp4", "a.avi", "a.mp4.mp4", "e\u0301.mp4", "%2F"])
+paths = st.lists(names, min_size=1, max_size=3).map(lambda parts: Path("/absent", *parts))
+
+
+@given(st.lists(paths, min_size=1, max_size=8, unique=True))
+def test_every_file_has_one_id_of_its_own_and_one_shard(files):
+    found = ids(files)
+    assert len({dataset_name(clip) for clip in found}) == len(files)
+    assert sorted(clip for i in range(3) for clip in ids(files, shard=(i, 3))) == sorted(found)

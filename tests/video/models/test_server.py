@@ -1,0 +1,225 @@
+"""`--server`, against a mock of OpenAI's chat API on the loopback interface."""
+
+import base64
+import io
+import json
+import subprocess
+import sys
+import threading
+import time
+from contextlib import nullcontext
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from PIL import Image
+
+import vidcap
+from vidcap.demo.film import write_film
+from vidcap.video.models.server import _key
+
+KEY = "sk-a-secret-of-the-test"
+COLOURS = ["red", "green", "blue"]
+
+
+def reply(text, finish="stop", **message):
+    choice = {"index": 0, "finish_reason": finish, "message": {"content": text, **message}}
+    return 200, {"model": "eyes", "choices": [choice]}
+
+
+def refusal(status, message, headers=None, **fields):
+    return status, {"error": {"message": message, **fields}}, headers
+
+
+def pictures(request):
+    parts = request["messages"][0]["content"]
+    urls = [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
+    return [Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))) for url in urls]
+
+
+def colour(request):
+    pixel = pictures(request)[0].getpixel((0, 0))
+    return COLOURS[pixel.index(max(pixel))]
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request |= {"path": self.path, "key": self.headers["Authorization"], "at": time.monotonic()}
+        self.server.requests.append(request)
+        status, body, headers = (*self.server.answer(request), None)[:3]
+        content = json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in {"Content-Type": "application/json", **(headers or {})}.items():
+            self.send_header(name, value)
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("VIDCAP_API_KEY", KEY)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as mock:
+        mock.requests, mock.url = [], f"http://127.0.0.1:{mock.server_port}/v1"
+        mock.answer = lambda request: reply(f"it is {colour(request)}")
+        mock.handle_error = lambda *_: None  # a client that timed out has hung up
+        threading.Thread(target=mock.serve_forever, args=[0.01], daemon=True).start()
+        yield mock
+        mock.shutdown()
+
+
+@pytest.fixture(scope="module")
+def clips(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clips")
+    for number, name in enumerate(COLOURS):
+        write_film(folder / f"{number}.mp4", [Image.new("RGB", (1024, 64), name)] * 4, 4)
+    return folder
+
+
+@pytest.fixture
+def ask(cli, server, clips):
+    def run(*flags):
+        result = cli(
+            "caption", clips, "--server", server.url, "--model=eyes", "--format=jsonl", *flags
+        )
+        assert KEY not in result.stdout + result.stderr
+        records = map(json.loads, result.stdout.splitlines())
+        return result, [record.get("caption") or record["error"] for record in records]
+
+    return run
+
+
+def test_small_frames_go_out_together_and_the_words_come_back_unchanged(server, ask):
+    together = threading.Barrier(3, timeout=20)
+    server.answer = lambda r: (together.wait(), reply(f"so {colour(r)},\n*very* much"))[1]
+    result, said = ask()
+    assert result.exit_code == 0 and said == [f"so {name},\n*very* much" for name in COLOURS]
+    request = server.requests[0]
+    assert [picture.size for picture in pictures(request)] == [(512, 32)] * 4
+    assert (request["model"], request["path"]) == ("eyes", "/v1/chat/completions")
+    assert request["key"] == f"Bearer {KEY}"
+
+
+def test_the_flags_reach_the_server(server, ask):
+    ask("--prompt", "Which colour?", "--frames", 2, "--max-tokens", 9)
+    request = server.requests[0]
+    assert request["messages"][0]["content"][-1]["text"] == "Which colour?"
+    assert (len(pictures(request)), request["max_tokens"]) == (2, 9)
+
+
+def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(server, ask):
+    usual = server.answer
+    busy = refusal(429, "slow down", {"Retry-After": "1"})
+    server.answer = lambda request: busy if len(server.requests) == 1 else usual(request)
+    assert ask("--requests", 1)[1] == [f"it is {name}" for name in COLOURS]
+    assert server.requests[1]["at"] - server.requests[0]["at"] >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (reply(" "), "empty"),
+        (reply(None), "empty"),
+        ((200, {"model": "eyes", "choices": []}), "empty"),
+        (reply("A man is", "length"), "cut off"),
+        (reply(None, refusal="I cannot."), "refused it: I cannot."),
+        (reply("A", "content_filter"), "refused"),
+        (reply("A man is", "error"), "cut off"),
+        ((200, {"error": {"message": "upstream is down"}}), "upstream is down"),
+        (refusal(400, f"bad picture for {KEY}"), "HTTP 400: bad picture for [key]"),
+        (refusal(403, "flagged by moderation"), "HTTP 403"),
+        (refusal(500, "crashed", {"Retry-After": "0.01"}), "HTTP 500"),
+    ],
+)
+def test_a_clip_without_a_whole_answer_fails_alone(server, ask, answer, cause):
+    usual = server.answer
+    server.answer = lambda request: answer if colour(request) == "green" else usual(request)
+    result, (red, green, blue) = ask()
+    assert (result.exit_code, red, blue) == (1, "it is red", "it is blue")
+    assert "1.mp4: the server" in green and cause in green
+
+
+def test_a_reply_cut_at_the_users_own_limit_is_kept_with_a_warning(server, ask):
+    server.answer = lambda _: reply("A man is", "length")
+    result, said = ask("--max-tokens", 3)
+    assert said == ["A man is"] * 3 and "0.mp4: the reply was cut off" in result.stderr
+
+
+def test_a_silent_server_times_out(server, ask, monkeypatch):
+    monkeypatch.setattr("vidcap.video.models.server.RETRIES", 0)
+    released = threading.Event()
+    server.answer = lambda _: (released.wait(20), reply("late"))[1]
+    _, said = ask("--timeout", 0.2)
+    released.set()
+    assert len(said) == 3 and all("timed out after 0.2 s" in error for error in said)
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (refusal(401, f"Incorrect API key: {KEY}"), "VIDCAP_API_KEY"),
+        (refusal(403, "Forbidden"), "VIDCAP_API_KEY"),
+        (refusal(400, "API key not valid"), "VIDCAP_API_KEY"),
+        (refusal(402, "Pay first"), "no credit"),
+        (refusal(404, "try pulling it first"), "no model 'eyes'"),
+        (refusal(400, "The model `eyes` does not exist"), "no model 'eyes'"),
+        (refusal(307, "moved", {"Location": "/elsewhere"}), "redirects"),
+        ((200, {"hello": "world"}), "does not answer as a chat API"),
+    ],
+)
+def test_a_fault_that_every_clip_would_meet_stops_at_once(server, ask, answer, cause):
+    server.answer = lambda _: answer
+    result, said = ask("--requests", 1)
+    assert (result.exit_code, said) == (1, []) and cause in result.stderr
+    assert [request["path"] for request in server.requests] == ["/v1/chat/completions"]
+
+
+@pytest.mark.parametrize(
+    ("message", "answered", "asked"),
+    [("takes no images", 0, 8), ("takes no images", 5, 13), ("flagged by moderation", 0, 15)],
+)
+def test_an_error_that_clip_after_clip_meets_stops_the_job(server, clips, message, answered, asked):
+    def answer(_):
+        number = len(server.requests)
+        return reply("red") if number == answered else refusal(400, f"{message} (req-{number})")
+
+    server.answer = answer
+    captioner = vidcap.Captioner(model="eyes", server=server.url, requests=1)
+    stops = pytest.raises(vidcap.ModelError, match=f"8 clips in a row.*{message}")
+    with stops if asked < 15 else nullcontext():
+        list(captioner.stream([(clips / "0.mp4").read_bytes()] * 15))
+    assert len(server.requests) == asked
+
+
+def test_settings_that_a_model_refuses_are_adapted(server, ask):
+    def strict(request):
+        refused = [name for name in ("temperature", "max_tokens") if name in request]
+        if refused:
+            return refusal(400, "Unsupported", param=refused[0])
+        return reply(f"{request['max_completion_tokens']} tokens")
+
+    server.answer = strict
+    assert ask("--max-tokens", 50)[1] == ["50 tokens"] * 3
+
+
+def test_openais_key_is_not_for_other_hosts(monkeypatch):
+    monkeypatch.delenv("VIDCAP_API_KEY", raising=False)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    assert (_key("https://api.openai.com/v1"), _key("https://other.example/v1")) == (KEY, "")
+
+
+def test_a_password_in_the_url_is_refused_and_not_repeated(cli, server, clips):
+    url = server.url.replace("//", f"//me:{KEY}@")
+    result = cli("caption", clips, "--server", url, "--model", "eyes")
+    assert result.exit_code == 2 and KEY not in result.stderr and not server.requests
+
+
+def test_torch_is_not_even_imported(server, clips):
+    code = (
+        f"import sys, vidcap; said = vidcap.caption({str(clips)!r}, server={server.url!r}, "
+        "model='eyes'); print(said[0].caption, 'torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "it is red False\n"

@@ -1,1 +1,0 @@
-"""Loaded models that turn a video's frames or a motion into words."""

@@ -1,1 +1,0 @@
-"""Video into frames, and motion files into one canonical skeleton. No torch."""

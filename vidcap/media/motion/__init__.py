@@ -1,6 +1,0 @@
-"""Motion files, as people have them, into one canonical skeleton."""
-
-from vidcap.media.motion.joint_map import JointMap, read_joint_map
-from vidcap.media.motion.read import Motion, each_motion, read_motions
-
-__all__ = ["JointMap", "Motion", "each_motion", "read_joint_map", "read_motions"]

@@ -1,1 +1,0 @@
-"""Video files, decoded into frames by timestamp."""

@@ -1,0 +1,173 @@
+"""The canonical skeleton: 15 joints of one size, in metres, Y up, at 10 frames a second.
+
+A motion starts above the origin facing +Z, so that its left is +X.
+"""
+
+import numpy as np
+
+from vidcap.motion.rotations import unit
+
+FPS = 10
+
+# name: (parent, length of the bone from it). Rigs agree on the limbs and on little else, so the
+# pelvis and the neck are the points midway between the hips and between the shoulders.
+_BONES = {
+    "pelvis": ("pelvis", 0.0),
+    "neck": ("pelvis", 0.5),
+    "head": ("neck", 0.17),
+    "left_shoulder": ("neck", 0.17),
+    "left_elbow": ("left_shoulder", 0.27),
+    "left_wrist": ("left_elbow", 0.25),
+    "right_shoulder": ("neck", 0.17),
+    "right_elbow": ("right_shoulder", 0.27),
+    "right_wrist": ("right_elbow", 0.25),
+    "left_hip": ("pelvis", 0.09),
+    "left_knee": ("left_hip", 0.41),
+    "left_ankle": ("left_knee", 0.41),
+    "right_hip": ("pelvis", 0.09),
+    "right_knee": ("right_hip", 0.41),
+    "right_ankle": ("right_knee", 0.41),
+}
+JOINTS = tuple(_BONES)
+TRACKED = JOINTS[2:]  # the joints that a file must have
+PARENTS = [JOINTS.index(parent) for parent, _ in _BONES.values()]
+LENGTHS = np.array([length for _, length in _BONES.values()])
+PELVIS, NECK, HEAD = 0, 1, 2
+SHOULDERS, ELBOWS, WRISTS = [3, 6], [4, 7], [5, 8]  # left, right
+HIPS, KNEES, ANKLES = [9, 12], [10, 13], [11, 14]
+OTHER_SIDE = [0, 1, 2, 6, 7, 8, 3, 4, 5, 12, 13, 14, 9, 10, 11]
+AXES = {
+    sign + name: direction * np.eye(3)[axis]
+    for name, axis in (("y", 1), ("z", 2), ("x", 0))
+    for sign, direction in (("", 1), ("-", -1))
+}
+
+_LEG_METRES = LENGTHS[KNEES[0]] + LENGTHS[ANKLES[0]]
+_ANKLE_METRES = 0.07  # above the floor
+
+
+def canonical(
+    tracked: np.ndarray, fps: float, up: str | None = None, is_left_handed: bool | None = None
+) -> np.ndarray:
+    """Turn (frames, 13, 3) positions in any units, axes and rate into (frames at FPS, 15, 3)."""
+    joints = with_trunk(tracked)
+    joints *= _LEG_METRES / leg_length(joints)
+    joints = _upright(resample(_without_rest_pose(joints), fps, FPS), up)
+    if _knees_bend_backwards(joints) if is_left_handed is None else is_left_handed:
+        joints = joints * [-1, 1, 1]
+    joints = _grounded(joints)
+    return placed(posed(joints[:, PELVIS], bone_directions(joints)))
+
+
+def with_trunk(tracked: np.ndarray) -> np.ndarray:
+    """Put the pelvis and the neck before the tracked joints: (frames, 15, 3)."""
+    middles = [tracked[:, np.subtract(pair, 2)].mean(axis=1) for pair in (HIPS, SHOULDERS)]
+    return np.concatenate([np.stack(middles, axis=1), tracked], axis=1)
+
+
+def leg_length(joints: np.ndarray) -> float:
+    lengths = np.linalg.norm(joints[:, KNEES + ANKLES] - joints[:, HIPS + KNEES], axis=-1)
+    return float(np.median(lengths, axis=0).sum() / 2)
+
+
+def resample(joints: np.ndarray, fps: float, new_fps: float) -> np.ndarray:
+    """The poses at the times 0, 1 / new_fps, ... that lie within the motion's duration."""
+    count = max(1, round(len(joints) * new_fps / fps))
+    at = np.minimum(np.arange(count) * (fps / new_fps), len(joints) - 1)
+    before = at.astype(int)
+    share = (at - before)[:, None, None]
+    return joints[before] * (1 - share) + joints[np.minimum(before + 1, len(joints) - 1)] * share
+
+
+def bone_directions(joints: np.ndarray) -> np.ndarray:
+    return unit(joints - joints[:, PARENTS])
+
+
+def posed(pelvis: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """The canonical body with its pelvis at (frames, 3) and its bones along (frames, 15, 3)."""
+    joints = unit(directions) * LENGTHS[:, None]
+    joints[:, PELVIS] = pelvis
+    for joint in range(1, len(JOINTS)):
+        joints[:, joint] += joints[:, PARENTS[joint]]
+    return joints
+
+
+def headings(joints: np.ndarray) -> np.ndarray:
+    """The way that the body faces in each frame: radians to the left of +Z, without jumps."""
+    left = _leftward(joints)
+    return np.unwrap(np.arctan2(-left[:, 2], left[:, 0]))
+
+
+def knee_bend(joints: np.ndarray) -> float:
+    """The mean sine of the knees' angles. It is negative if left and right are exchanged."""
+    thighs = joints[:, KNEES] - joints[:, HIPS]
+    shins = joints[:, ANKLES] - joints[:, KNEES]
+    axes = np.cross(unit(thighs), unit(shins))
+    return float((axes * unit(_leftward(joints))[:, None]).sum(axis=-1).mean())
+
+
+def nearest_axes(joints: np.ndarray) -> np.ndarray:
+    """For each frame, the place in AXES of the axis that runs most nearly from feet to neck."""
+    body = joints[:, NECK] - joints[:, ANKLES].mean(axis=1)
+    return (body @ np.array([*AXES.values()]).T).argmax(axis=1)
+
+
+def turned(points: np.ndarray, radians: float | np.ndarray) -> np.ndarray:
+    """Turn (frames, n, 3) points to the left about Y, by one angle or by one for each frame."""
+    angle = np.reshape(radians, (-1, 1))
+    cos, sin = np.cos(angle), np.sin(angle)
+    x, y, z = points[..., 0], points[..., 1], points[..., 2]
+    return np.stack([x * cos + z * sin, y, z * cos - x * sin], axis=-1)
+
+
+def mirrored(joints: np.ndarray) -> np.ndarray:
+    """The same motion with left and right exchanged."""
+    return joints[:, OTHER_SIDE] * np.array([-1, 1, 1], joints.dtype)
+
+
+def placed(joints: np.ndarray) -> np.ndarray:
+    """Stand a motion on the floor, starting above the origin and facing +Z."""
+    floor = np.quantile(joints[..., 1].min(axis=1), 0.1) - _ANKLE_METRES
+    origin = np.array([joints[0, PELVIS, 0], floor, joints[0, PELVIS, 2]])
+    return turned(joints - origin, -headings(joints[:1])).astype(np.float32)
+
+
+def _leftward(joints: np.ndarray) -> np.ndarray:
+    across = joints[:, [HIPS[0], SHOULDERS[0]]] - joints[:, [HIPS[1], SHOULDERS[1]]]
+    return unit(across).sum(axis=1)
+
+
+def _without_rest_pose(joints: np.ndarray) -> np.ndarray:
+    """Overwrite a first frame that is a T-pose, so that the other frames keep their numbers."""
+    steps = np.linalg.norm(np.diff(joints[:8], axis=0), axis=-1).max(axis=1)
+    if len(steps) > 1 and steps[0] > max(0.15, 4 * steps[1:].max()):
+        joints[0] = joints[1]
+    return joints
+
+
+def _upright(joints: np.ndarray, up: str | None) -> np.ndarray:
+    """Make Y the up axis: of those that the body stands along, the one with a level floor."""
+    if up is None:
+        along = np.bincount(nearest_axes(joints), minlength=len(AXES))
+        stood = [name for name, count in zip(AXES, along, strict=True) if count >= len(joints) / 20]
+        up = min(stood, key=lambda name: (joints @ AXES[name]).min(axis=1).std())
+    y = AXES[up]
+    x = np.roll(y, -1)
+    return joints @ np.stack([x, y, np.cross(x, y)], axis=1)
+
+
+def _knees_bend_backwards(joints: np.ndarray) -> bool:
+    """The sign of left-handed axes, in which turns change sides too."""
+    # A locked knee bends back by a few degrees, which is no evidence.
+    return knee_bend(joints) < -0.12
+
+
+def _grounded(joints: np.ndarray) -> np.ndarray:
+    """Keep the lowest joint on the floor where a tracker has pinned the pelvis to one point."""
+    pelvis = joints[:, PELVIS]
+    centre = np.median(pelvis, axis=0)
+    # At the origin, the point between a tracker's hips still wanders a little.
+    slack = 0.04 if np.abs(centre).max() < 0.12 else 0.003
+    if len(joints) < 2 or np.abs(pelvis - centre).max() > slack:
+        return joints
+    return joints - joints[..., 1].min(axis=1)[:, None, None] * AXES["y"]

@@ -1,0 +1,38 @@
+"""Filling the frames in which a tracker lost a joint."""
+
+import numpy as np
+
+from vidcap.motion.body import TRACKED
+from vidcap.motion.files.recording import MotionError
+
+MAX_GAP_SECONDS = 0.5
+
+_LARGEST_COORDINATE = 1e12
+
+
+def fill_gaps(joints: np.ndarray, fps: float) -> tuple[np.ndarray, str]:
+    """The joints (frames, 13, 3) with short gaps interpolated, and a warning if there were any."""
+    is_lost = ~(np.abs(joints) < _LARGEST_COORDINATE).all(axis=-1)
+    if not is_lost.any():
+        return joints, ""
+    joints, frames = joints.copy(), np.arange(len(joints))
+    for joint in np.flatnonzero(is_lost.any(axis=0)):
+        lost = is_lost[:, joint]
+        starts, ends = np.flatnonzero(np.diff(lost, prepend=False, append=False)).reshape(-1, 2).T
+        is_long = (ends - starts > max(MAX_GAP_SECONDS * fps, 1)) | lost.all()
+        if is_long.any():
+            start, end = starts[is_long][0], ends[is_long][0]
+            what = "any joint" if is_lost[start:end].all() else f"the {TRACKED[joint]}"
+            raise MotionError(
+                f"has no position for {what} (NaN, infinite or lost) from frame {start} to frame "
+                f"{end - 1}, which is {(end - start) / fps:.2f} s. Gaps of up to "
+                f"{MAX_GAP_SECONDS} s are filled: fill or cut those frames."
+            )
+        for axis in range(3):
+            known = joints[~lost, joint, axis]
+            joints[lost, joint, axis] = np.interp(frames[lost], frames[~lost], known)
+    filled = is_lost.any(axis=1)
+    return joints, (
+        f"filled missing positions in {filled.sum()} of {len(joints)} frames, first in frame "
+        f"{filled.argmax()}."
+    )

@@ -1,1 +1,0 @@
-"""Other people's models, and how they are fetched."""

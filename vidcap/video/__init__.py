@@ -1,0 +1,1 @@
+"""Video into words. `caption.py` is the path of a default caption."""

@@ -1,0 +1,1 @@
+"""Other people's models: encoders, vision-language models, Whisper, and a server."""

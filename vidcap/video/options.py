@@ -1,0 +1,109 @@
+"""The options of `caption`. They are declared here, and once more as flags in `cli/caption.py`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from inspect import signature
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+from vidcap.errors import UsageError
+from vidcap.runtime.fingerprint import fingerprint
+from vidcap.runtime.model_names import ALIASES
+from vidcap.video.describer import DETAIL_QUESTION, SENTENCE_QUESTION
+from vidcap.video.sentences import as_sentence, shortened
+
+DEFAULT_MODEL = ALIASES["smolvlm"]
+_FEWEST_WORDS = 3  # that a description may be cut to, to make room for the camera's move
+
+# The options that only some kinds of model take.
+_RUN, _PRETRAINED, _SERVER = "a run", "a pretrained model", "a server's model"
+_NEEDS = {
+    **dict.fromkeys(("prompt", "detail", "frames", "max_tokens"), (_PRETRAINED, _SERVER)),
+    **dict.fromkeys(("beam", "encoder"), (_RUN,)),
+    **dict.fromkeys(("requests", "timeout"), (_SERVER,)),
+}
+
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    model: str = DEFAULT_MODEL
+    prompt: str | None = None
+    detail: bool = False
+    frames: int | None = None
+    beam: int | None = None
+    encoder: str | None = None
+    timeline: bool = False
+    prefix: str = ""
+    max_words: int | None = None
+    max_tokens: int | None = None
+    ground: bool | None = None
+    server: str | None = None
+    requests: int | None = None
+    timeout: float | None = None
+    speech: bool = False
+    language: str | None = None
+    speech_model: str | PathLike[str] | None = None
+    camera: bool = False
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        for name in ("frames", "beam", "max_words", "max_tokens", "requests", "timeout"):
+            if (value := getattr(self, name)) is not None and not value > 0:
+                least = "more than 0" if name == "timeout" else "1 or more"
+                raise UsageError(f"{_flag(name)} must be {least}, not {value}.")
+        for name in ("language", "speech_model"):
+            if getattr(self, name) and not self.speech:
+                raise UsageError(f"{_flag(name)} is for transcribing. Add --speech.")
+        kind = _SERVER if self.server else _RUN if self.is_run else _PRETRAINED
+        for name, kinds in _NEEDS.items():
+            if getattr(self, name) and kind not in kinds:
+                raise UsageError(
+                    f"{_flag(name)} needs {kinds[0]} as --model, and {self.model} is not one."
+                )
+
+    @property
+    def is_run(self) -> bool:
+        return not self.server and (Path(self.model) / "run.json").exists()
+
+    @property
+    def question(self) -> str:
+        return self.prompt or (DETAIL_QUESTION if self.detail else SENTENCE_QUESTION)
+
+    def identity(self) -> dict[str, str]:
+        """What decides the captions, so that one output file never mixes two kinds."""
+        ignored = ("encoder", "requests", "timeout", "device")
+        identity = {k: str(value) for k, value in vars(self).items() if value and k not in ignored}
+        if self.ground is False:
+            identity["ground"] = "False"
+        if self.server:  # its address may change between runs
+            identity["server"] = "True"
+        elif Path(self.model).is_dir():  # a folder goes by its weights, however its path is spelt
+            files = (sorted(Path(self.model).glob(kind)) for kind in ("*.safetensors", "*.bin"))
+            identity["model"] = f"weights {fingerprint(next(filter(None, files), []))}"
+        return identity
+
+    def shape(self, text: str, addition: str = "") -> str:
+        """Apply `max_words` and `prefix`. The added sentence stays whole, or is left out."""
+        room = self.max_words and self.max_words - len(addition.split())
+        if addition and (room is None or room >= _FEWEST_WORDS):
+            text = f"{as_sentence(shortened(text, room) if room else text)} {addition}"
+        text = shortened(text, self.max_words) if self.max_words else text
+        space = " " if self.prefix and not self.prefix[-1].isspace() else ""
+        return f"{self.prefix}{space}{text}"
+
+
+def takes_options(function: F) -> F:
+    """Spell out a function's `**options` in its signature, for `help` and the reference."""
+    own = signature(function)
+    named = [p for p in own.parameters.values() if p.kind is not p.VAR_KEYWORD]
+    options = [p for p in signature(Options).parameters.values() if p.name not in own.parameters]
+    function.__signature__ = own.replace(parameters=named + options)  # type: ignore[attr-defined]
+    return function
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

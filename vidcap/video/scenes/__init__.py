@@ -1,0 +1,1 @@
+"""What the pictures alone tell: cuts, transitions, events and the camera's move."""

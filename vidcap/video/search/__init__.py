@@ -1,0 +1,1 @@
+"""Finding the moments that fit a query."""

@@ -1,0 +1,41 @@
+"""A query as the vector that moments are scored against.
+
+Some videos are near every sentence, and would come first for many. Taking part of an ordinary
+sentence's vector from the query's removes that advantage. Eight sentences do it as well as
+thousands, and as well as an inverted softmax over them.
+"""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from vidcap.errors import StorageError
+from vidcap.runtime.storage import write_json
+from vidcap.video.models.text_encoder import TextEncoder
+
+_ORDINARY = (
+    "a man is talking to the camera",
+    "a woman explains something",
+    "two people are having a conversation",
+    "a group of people are dancing",
+    "someone is cooking in a kitchen",
+    "a person shows how to make something",
+    "a cartoon character is speaking",
+    "someone is playing a video game",
+)
+_SHARE = 0.5
+
+
+def centred(queries: Tensor, texts: TextEncoder, folder: Path, revision: str) -> Tensor:
+    """Unit vectors (..., D), less a share of the ordinary one, which is kept in `folder`."""
+    file, key = folder / "ordinary.json", [revision, *_ORDINARY]
+    with suppress(OSError, ValueError, TypeError, KeyError, RuntimeError):
+        if (stored := json.loads(file.read_bytes()))["key"] == key:
+            return queries - _SHARE * torch.tensor(stored["vector"])
+    ordinary = texts.embed(_ORDINARY).mean(0)
+    with suppress(StorageError):  # a finished cache may be read-only
+        write_json(file, {"key": key, "vector": ordinary.tolist()})
+    return queries - _SHARE * ordinary
