@@ -20,7 +20,11 @@ class _Result:
 
 @dataclass(frozen=True)
 class Segment:
-    """A stretch of a video, and what is seen or said in it."""
+    """A stretch of a video, and what is seen or said in it.
+
+    Where `text` holds a prefix or the camera's move, `description` is the caption without them.
+    A slide gives its `heading`, and a cue of speech its `language`.
+    """
 
     start: float
     end: float
@@ -28,6 +32,10 @@ class Segment:
     confidence: float | None = None
     doubtful: bool | None = None
     camera: str | None = None
+    description: str | None = None
+    on_screen: tuple[str, ...] | None = None
+    heading: str | None = None
+    language: str | None = None
 
 
 @dataclass(frozen=True)
@@ -35,7 +43,9 @@ class Caption(_Result):
     """One video in words.
 
     A grounded caption has `tags`, a `confidence` from 0 to 1, and is `doubtful` when that is low.
-    `language`, `speech` and `camera` are given when they are asked for. A MAMS run gives its
+    `language`, `speech`, `on_screen` and `camera` are given when they are asked for, and
+    `untranscribed` lists the times of any voice that got no words. `watched_camera` says that the
+    camera was asked for: JSON then has `null` where its move cannot be told. A MAMS run gives its
     `route`, and the times of the `frames` that it read.
     """
 
@@ -53,17 +63,34 @@ class Caption(_Result):
     language: str | None = None
     speech: tuple[Segment, ...] | None = None
     camera: str | None = None
+    on_screen: tuple[str, ...] | None = None
+    untranscribed: tuple[Span, ...] | None = None
+    watched_camera: bool = field(default=False, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        record = super().to_dict()
+        if record.pop("watched_camera"):
+            for part in (record, *record["segments"]):
+                part.setdefault("camera", None)
+        return record
 
 
 @dataclass(frozen=True)
 class Match(_Result):
-    """A video that a search found, with the start and end of its best moment."""
+    """A video or a take that a search found, with the start and end of its best moment.
+
+    `matched` is "picture", "speech", "text" or "motion", and `text` the words that matched.
+    `moments` are further matches in the same file.
+    """
 
     id: str
     path: str
     score: float
     start: float
     end: float
+    matched: str | None = None
+    text: str | None = None
+    moments: tuple["Match", ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -96,6 +123,7 @@ class MotionSegment:
     label: str | None = None
     confidence: float | None = None
     doubtful: bool | None = None
+    repetitions: int | None = None
 
 
 @dataclass(frozen=True)
@@ -111,6 +139,9 @@ class Alignment(_Result):
     words: tuple[Word, ...]
     segments: tuple[MotionSegment, ...]
     take: str | None = None  # the animation's name in an FBX or glTF file
+    confidence: float | None = None
+    doubtful: bool | None = None
+    fps_assumed: bool | None = None  # true where the file gave no rate
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,15 @@ import transformers
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
+def evenly(count: int, frames: str) -> list[int]:
+    return ((2 * np.arange(int(frames)) + 1) * count // (2 * int(frames))).tolist()
+
+
 def read(video: str, frames: str) -> list[np.ndarray]:
     import decord
 
     reader = decord.VideoReader(video)
-    wanted = ((2 * np.arange(int(frames)) + 1) * len(reader) // (2 * int(frames))).tolist()
+    wanted = evenly(len(reader), frames)
     if not video.endswith(".avi"):
         return list(reader.get_batch(wanted).asnumpy())
     # In AVI, decord's seeks silently land on other frames.
@@ -37,21 +41,30 @@ def extract(folder: str, frames: str, out: str, *videos: str) -> None:
 
 
 def caption(folder: str, frames: str, out: str, *videos: str) -> None:
+    """As the model's card does it, but on this many frames. What is in `out` is not done again."""
+    import decord
+
     processor = transformers.AutoProcessor.from_pretrained(folder)
-    processor.image_processor.do_image_splitting = False  # or each frame costs 13 tiles
     model = transformers.AutoModelForImageTextToText.from_pretrained(folder, dtype=torch.float32)
     model.to(DEVICE)
-    captions = {}
-    for video in videos:
-        images = read(video, frames)
+    captions = json.loads(Path(out).read_text()) if Path(out).exists() else {}
+    for video in (video for video in videos if Path(video).stem not in captions):
+        reader = decord.VideoReader(video)
+        count, fps = len(reader), reader.get_avg_fps()
+        times = {"total_num_frames": count, "fps": fps, "duration": count / fps}
         question = {"type": "text", "text": "Describe this video in one short sentence."}
-        turn = {"role": "user", "content": [*[{"type": "image"}] * len(images), question]}
-        prompt = processor.apply_chat_template([turn], add_generation_prompt=True)
-        inputs = processor(text=prompt, images=[images], return_tensors="pt").to(DEVICE)
-        tokens = model.generate(**inputs, max_new_tokens=40, do_sample=False)
+        turn = {"role": "user", "content": [{"type": "video"}, question]}
+        inputs = processor(
+            text=processor.apply_chat_template([turn], add_generation_prompt=True),
+            videos=[[np.stack(read(video, frames))]],
+            video_metadata=[times | {"frames_indices": evenly(count, frames)}],
+            do_sample_frames=False,
+            return_tensors="pt",
+        ).to(DEVICE)
+        tokens = model.generate(**inputs, max_new_tokens=64, do_sample=False)
         answer = tokens[0, inputs["input_ids"].shape[1] :]
-        captions[Path(video).stem] = processor.decode(answer, skip_special_tokens=True)
-    Path(out).write_text(json.dumps(captions))
+        captions[Path(video).stem] = processor.decode(answer, skip_special_tokens=True).strip()
+        Path(out).write_text(json.dumps(captions))
 
 
 if __name__ == "__main__":

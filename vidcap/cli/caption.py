@@ -55,7 +55,15 @@ def caption(
         ),
     ] = None,
     prompt: Annotated[str | None, Option(help="What to ask a pretrained model.")] = None,
-    detail: Annotated[bool, Option("--detail", help="A few sentences instead of one.")] = False,
+    style: Annotated[
+        str | None,
+        Option(
+            metavar="sentence|paragraph|training",
+            help="One sentence, a few, or what trainers of video generators want.",
+            show_default="sentence",
+        ),
+    ] = None,
+    detail: Annotated[bool, Option("--detail", help="The same as --style paragraph.")] = False,
     frames: Annotated[
         int | None,
         Option(max=64, help="Frames to show a pretrained model.", show_default="as needed"),
@@ -83,9 +91,19 @@ def caption(
         str | None,
         Option(metavar="HUB_ID|FOLDER", help="Another Whisper model.", show_default=WHISPER),
     ] = None,
-    camera: Annotated[
-        bool, Option("--camera", help="Say whether the camera pans, tilts, zooms or shakes.")
+    speech_only: Annotated[
+        bool, Option("--speech-only", help="Transcribe, and describe nothing: ordinary subtitles.")
     ] = False,
+    speech_prompt: Annotated[
+        str | None, Option(metavar="TEXT", help="Names and terms that are said, as they are spelt.")
+    ] = None,
+    translate: Annotated[bool, Option("--translate", help="Give the speech in English.")] = False,
+    audio_track: Annotated[
+        str | None,
+        Option(metavar="N|LANGUAGE", help="The sound track to transcribe, counted from 1."),
+    ] = None,
+    ocr: Annotated[bool, Option("--ocr", help="Also read the text on the screen.")] = False,
+    camera: Annotated[bool, Option("--camera", help="Say how the camera moves.")] = False,
     prefix: Annotated[str, Option(help="Text to put before each caption.")] = "",
     max_words: Annotated[int | None, Option(help="Cut captions to this many words.")] = None,
     format: options.RecordFormat = None,

@@ -56,7 +56,7 @@ def download(
         (search, ALIASES["siglip2"]),
     ):
         if is_wanted or wants_all:
-            fetch(name, needs=("config.json",))
+            fetch(name)
             say(name)
     if will_train:
         kind = method_class(method or "baseline")

@@ -49,6 +49,8 @@ def assemble(
         doubtful=whole.doubtful,
         language=transcript.language if transcript else None,
         speech=transcript.cues if transcript else None,
+        untranscribed=transcript.untranscribed or None if transcript else None,
+        watched_camera=options.camera,
         camera=track.move() if track and len(merged) > 1 else merged[0].camera,
     )
 

@@ -7,19 +7,20 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
-from vidcap.errors import UsageError
+from vidcap.errors import UsageError, suggest
 from vidcap.runtime.fingerprint import fingerprint
 from vidcap.runtime.model_names import ALIASES
 from vidcap.video.describer import DETAIL_QUESTION, SENTENCE_QUESTION
 from vidcap.video.sentences import as_sentence, shortened
 
 DEFAULT_MODEL = ALIASES["smolvlm"]
+STYLES = ("sentence", "paragraph", "training")
 _FEWEST_WORDS = 3  # that a description may be cut to, to make room for the camera's move
 
 # The options that only some kinds of model take.
 _RUN, _PRETRAINED, _SERVER = "a run", "a pretrained model", "a server's model"
 _NEEDS = {
-    **dict.fromkeys(("prompt", "detail", "frames", "max_tokens"), (_PRETRAINED, _SERVER)),
+    **dict.fromkeys(("prompt", "style", "detail", "frames", "max_tokens"), (_PRETRAINED, _SERVER)),
     **dict.fromkeys(("beam", "encoder"), (_RUN,)),
     **dict.fromkeys(("requests", "timeout"), (_SERVER,)),
 }
@@ -32,6 +33,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 class Options:
     model: str = DEFAULT_MODEL
     prompt: str | None = None
+    style: str | None = None
     detail: bool = False
     frames: int | None = None
     beam: int | None = None
@@ -47,6 +49,11 @@ class Options:
     speech: bool = False
     language: str | None = None
     speech_model: str | PathLike[str] | None = None
+    speech_only: bool = False
+    speech_prompt: str | None = None
+    translate: bool = False
+    audio_track: int | str | None = None
+    ocr: bool = False
     camera: bool = False
     device: str = "auto"
 
@@ -55,8 +62,16 @@ class Options:
             if (value := getattr(self, name)) is not None and not value > 0:
                 least = "more than 0" if name == "timeout" else "1 or more"
                 raise UsageError(f"{_flag(name)} must be {least}, not {value}.")
-        for name in ("language", "speech_model"):
-            if getattr(self, name) and not self.speech:
+        if self.style not in (None, *STYLES):
+            raise UsageError(
+                f"There is no style '{self.style}'. {suggest(str(self.style), STYLES)}"
+            )
+        if self.detail and self.style not in (None, "paragraph"):
+            raise UsageError(f"--detail is --style paragraph, so it cannot go with {self.style}.")
+        if self.translate and not self.transcribes:
+            raise UsageError("--translate is for transcribing. Add --speech.")
+        for name in ("language", "speech_model", "speech_prompt", "audio_track"):
+            if getattr(self, name) is not None and not self.transcribes:
                 raise UsageError(f"{_flag(name)} is for transcribing. Add --speech.")
         kind = _SERVER if self.server else _RUN if self.is_run else _PRETRAINED
         for name, kinds in _NEEDS.items():
@@ -64,6 +79,15 @@ class Options:
                 raise UsageError(
                     f"{_flag(name)} needs {kinds[0]} as --model, and {self.model} is not one."
                 )
+
+    @property
+    def transcribes(self) -> bool:
+        return self.speech or self.speech_only
+
+    @property
+    def form(self) -> str:
+        """Which of the `STYLES` is wanted."""
+        return self.style or ("paragraph" if self.detail else "sentence")
 
     @property
     def is_run(self) -> bool:
@@ -79,6 +103,8 @@ class Options:
         identity = {k: str(value) for k, value in vars(self).items() if value and k not in ignored}
         if self.ground is False:
             identity["ground"] = "False"
+        if self.audio_track is not None:
+            identity["audio_track"] = str(self.audio_track)
         if self.server:  # its address may change between runs
             identity["server"] = "True"
         elif Path(self.model).is_dir():  # a folder goes by its weights, however its path is spelt

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from vidcap.errors import InputError
 from vidcap.results import Caption, Span
-from vidcap.runtime.model_names import WHISPER
 from vidcap.runtime.terminal import log, progress
 from vidcap.video.assemble import assemble
 from vidcap.video.batching import Stretch, described
@@ -32,16 +31,15 @@ class Pipeline:
     def __init__(self, options: Options, load_describer: Loader) -> None:
         self.options, self._load_describer = options, load_describer
         self._device: torch.device | None = None
-        if options.ground or options.speech or not options.server:  # a server needs no torch
+        if options.ground or options.transcribes or not options.server:  # a server needs no torch
             from vidcap.runtime.devices import resolve_device
 
             self._device = resolve_device(options.device)
         self._transcriber: Transcriber | None = None
-        if options.speech and self._device:
+        if options.transcribes and self._device:
             from vidcap.video import speech
 
-            name = str(options.speech_model or WHISPER)
-            self._transcriber = speech.Transcriber(name, self._device, options.language)
+            self._transcriber = speech.Transcriber(options, self._device)
         self._paraphrases = Paraphrases()
         self._model: Describer | None = None
         self._has_hinted = False
@@ -79,7 +77,7 @@ class Pipeline:
         except InputError as error:
             return [Stretch(video, Path(video.name), error=error)]
         video.parts = len(spans)
-        heard = video.transcript if self.options.detail else None
+        heard = video.transcript if self.options.form != "sentence" else None
         return [Stretch(video, path, span, heard.excerpt(span) if heard else "") for span in spans]
 
     def _survey(self, video: Video, path: Path) -> Sequence[Span | None]:

@@ -18,9 +18,11 @@ import torch
 
 from vidcap.output.cues import as_cues
 from vidcap.results import Segment, Span
+from vidcap.runtime.model_names import WHISPER
 from vidcap.runtime.terminal import log, progress
 from vidcap.video.models.voice import BLOCK, VoiceDetector
 from vidcap.video.models.whisper import WINDOW_SECONDS, Whisper, language_code
+from vidcap.video.options import Options
 from vidcap.video.read.sound import RATE, Samples, SoundTrack
 
 _MOST_REPEATS = 2  # of one cue in a row; more are Whisper's, not the speaker's
@@ -33,6 +35,7 @@ _EXCERPT_CHARACTERS = 800
 class Transcript:
     cues: tuple[Segment, ...]
     language: str | None  # the one most spoken, or None where nobody speaks
+    untranscribed: tuple[Span, ...] = ()  # where a voice got no words
 
     def excerpt(self, span: Span | None) -> str:
         """What is said during the span, or as much of it as a prompt has room for."""
@@ -45,9 +48,9 @@ class Transcript:
 class Transcriber:
     """Loads the voice detector for the first sound track, and Whisper for the first voice."""
 
-    def __init__(self, model: str, device: torch.device, language: str | None = None) -> None:
-        self._model, self._device = model, device
-        self._language = language and language_code(language)
+    def __init__(self, options: Options, device: torch.device) -> None:
+        self._model, self._device = str(options.speech_model or WHISPER), device
+        self._language = options.language and language_code(options.language)
 
     @cached_property
     def whisper(self) -> Whisper:

@@ -7,7 +7,7 @@ clip, for an encoder that then judges what they show.
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -136,7 +136,7 @@ def choose_scenes(pictures: Sequence[Picture], most: int) -> list[int]:
     return sorted(chosen)
 
 
-def _has_contrast(thumbnails: NDArray[np.uint8]) -> NDArray[np.bool_]:
+def _has_contrast(thumbnails: NDArray[Any]) -> NDArray[np.bool_]:
     low, high = np.percentile(thumbnails, [1, 99], axis=(1, 2))  # ignores a small logo
     return (high - low).max(axis=1) > _BLANK_SPREAD
 
