@@ -8,8 +8,13 @@ from typing import Any, Protocol
 from vidcap.results import Span
 from vidcap.video.read.frames import Frames
 
-SENTENCE_QUESTION = "Describe this video in one short sentence."
-DETAIL_QUESTION = "Describe this video in a few sentences."
+QUESTIONS = {  # for each style
+    "sentence": "What is happening in this video? Answer in one short sentence.",
+    "paragraph": "Describe what is seen in this video, in a few plain sentences.",
+    "training": "Describe this video in one paragraph of plain facts, with no preamble: the "
+    "subject, the action, the setting, the light, and the kind of shot.",
+}
+SENTENCE_QUESTION, DETAIL_QUESTION = QUESTIONS["sentence"], QUESTIONS["paragraph"]
 
 
 @dataclass(frozen=True)

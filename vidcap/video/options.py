@@ -10,11 +10,10 @@ from typing import Any, TypeVar
 from vidcap.errors import UsageError, suggest
 from vidcap.runtime.fingerprint import fingerprint
 from vidcap.runtime.model_names import ALIASES
-from vidcap.video.describer import DETAIL_QUESTION, SENTENCE_QUESTION
+from vidcap.video.describer import QUESTIONS
 from vidcap.video.sentences import as_sentence, shortened
 
 DEFAULT_MODEL = ALIASES["smolvlm"]
-STYLES = ("sentence", "paragraph", "training")
 _FEWEST_WORDS = 3  # that a description may be cut to, to make room for the camera's move
 
 # The options that only some kinds of model take.
@@ -62,9 +61,9 @@ class Options:
             if (value := getattr(self, name)) is not None and not value > 0:
                 least = "more than 0" if name == "timeout" else "1 or more"
                 raise UsageError(f"{_flag(name)} must be {least}, not {value}.")
-        if self.style not in (None, *STYLES):
+        if self.style not in (None, *QUESTIONS):
             raise UsageError(
-                f"There is no style '{self.style}'. {suggest(str(self.style), STYLES)}"
+                f"There is no style '{self.style}'. {suggest(str(self.style), QUESTIONS)}"
             )
         if self.detail and self.style not in (None, "paragraph"):
             raise UsageError(f"--detail is --style paragraph, so it cannot go with {self.style}.")
@@ -86,7 +85,7 @@ class Options:
 
     @property
     def form(self) -> str:
-        """Which of the `STYLES` is wanted."""
+        """Which style is wanted."""
         return self.style or ("paragraph" if self.detail else "sentence")
 
     @property
@@ -95,7 +94,7 @@ class Options:
 
     @property
     def question(self) -> str:
-        return self.prompt or (DETAIL_QUESTION if self.detail else SENTENCE_QUESTION)
+        return self.prompt or QUESTIONS[self.form]
 
     def identity(self) -> dict[str, str]:
         """What decides the captions, so that one output file never mixes two kinds."""
