@@ -86,6 +86,14 @@ def test_a_video_whose_sound_is_lost_is_still_captioned(tmp_path, caplog):
     (result,) = vidcap.caption(damaged, speech=True, device="cpu")
     assert result.caption and result.speech is None
     assert "b.mkv: has a sound track that is too damaged" in caplog.text
+    assert "too damaged" in vidcap.caption(damaged, speech_only=True, device="cpu")[0].error
+
+
+def test_speech_alone_loads_no_captioner(film, speaks, monkeypatch):
+    monkeypatch.setattr("vidcap.api.caption.load_describer", None)
+    (result,) = vidcap.caption(film, speech_only=True, device="cpu")
+    assert (result.caption, result.segments, result.speech) == ("", (), SAID)
+    assert (result.duration, result.language) == (36, "en")
 
 
 def test_chapters_bring_the_timeline_and_the_speech_with_them(cli, film, speaks):

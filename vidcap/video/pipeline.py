@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from vidcap.errors import InputError
 from vidcap.results import Caption, Span
+from vidcap.runtime.model_names import WHISPER
 from vidcap.runtime.terminal import log, progress
 from vidcap.video.assemble import assemble
 from vidcap.video.batching import Stretch, described
@@ -52,6 +53,9 @@ class Pipeline:
     def results(
         self, videos: Iterable[Video], fps: float
     ) -> Iterator[tuple[Video, Caption | InputError]]:
+        if self.options.speech_only:
+            yield from ((video, self._speech_alone(video, fps)) for video in videos)
+            return
         parts = chain.from_iterable(self._plan(video, fps) for video in videos)
         for first in parts:
             if first.error:  # no model is fetched for files that are all bad
@@ -66,6 +70,31 @@ class Pipeline:
                     part.video,
                     self._result(list(_with_progress(own, total) if total > 1 else own)),
                 )
+
+    def _speech_alone(self, video: Video, fps: float) -> Caption | InputError:
+        """Here the speech is all that was asked for, so a fault of the sound fails the video."""
+        assert self._transcriber
+        try:
+            path = video.open(fps)
+            with blaming(path):
+                duration = round(probe(path).duration, 3)
+                heard = self._transcriber.transcribe(path)
+            require_unchanged(path, video.stamp)
+        except InputError as error:
+            return InputError(video.name, error.cause)
+        finally:
+            video.close()
+        return Caption(
+            id=video.id,
+            path=video.name,
+            caption="",
+            duration=duration,
+            model=str(self.options.speech_model or WHISPER),
+            segments=(),
+            language=heard.language,
+            speech=heard.cues,
+            untranscribed=heard.untranscribed or None,
+        )
 
     def _plan(self, video: Video, fps: float) -> list[Stretch]:
         try:
