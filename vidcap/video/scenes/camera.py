@@ -20,6 +20,14 @@ from vidcap.video.read.frames import every_frame, probe
 STATIC, SHAKY = "static", "shaky"
 # For each of shift x, shift y and scale: the move where the picture's value falls, and rises.
 _MOVES = (("pan right", "pan left"), ("tilt down", "tilt up"), ("zoom out", "zoom in"))
+_WORDS = {
+    STATIC: "is static",
+    SHAKY: "is shaky",
+    "handheld": "is handheld",
+    "forward": "moves forward",
+    "backward": "moves backward",
+    "follows": "follows the subject",
+}
 
 _RATE = 8  # frames a second
 _SHORT_SIDE = 144
@@ -64,6 +72,14 @@ class CameraTrack:
                     seconds[_name(self.steps[leg], length)] += length
         seconds[STATIC] /= 2
         return max([STATIC, *seconds], key=seconds.__getitem__)
+
+
+def in_words(move: str | None) -> str:
+    """The move as a sentence, such as "The camera pans left." Empty where it is not known."""
+    if move is None:
+        return ""
+    verb, _, direction = move.partition(" ")
+    return f"The camera {verb}s {direction}." if direction else f"The camera {_WORDS[move]}."
 
 
 def track_camera(path: Path) -> CameraTrack:
