@@ -13,11 +13,11 @@ import torch
 
 from benchmarks.markdown import print_table
 from benchmarks.motion import cmu, starter
-from vidcap.api.aligner import STARTER
-from vidcap.methods.sync.limbs import limb_features
 from vidcap.metrics.cider import Cider
 from vidcap.metrics.scoring import compare, score_captions
 from vidcap.metrics.tokenizer import tokenize
+from vidcap.motion.actions import STARTER
+from vidcap.motion.limbs import limb_features
 from vidcap.runs.run import load_run
 
 NEIGHBOURS = 5

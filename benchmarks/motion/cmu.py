@@ -13,10 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.motion import gestures
-from vidcap.methods.actions.cues import Cues, runs
+from vidcap.methods.actions.cues import Cues
 from vidcap.metrics.tokenizer import tokenize
 from vidcap.motion import body
 from vidcap.motion.files import read_motions
+from vidcap.motion.measures import runs
 from vidcap.motion.phrases import has_subject, lead_length
 from vidcap.runtime.storage import write_json, write_text
 

@@ -16,7 +16,7 @@ from benchmarks.motion import cmu
 from benchmarks.motion.captions import print_scores
 from benchmarks.motion.segments import joined, single_actions
 from vidcap.api.train import train
-from vidcap.methods.sync.story import MotionMethod
+from vidcap.methods.common.motion import MotionMethod
 from vidcap.metrics.timing import TimedCaption, evaluate_timings
 from vidcap.motion.body import FPS
 from vidcap.results import Segment

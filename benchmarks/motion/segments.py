@@ -15,12 +15,12 @@ import torch
 
 from benchmarks.markdown import print_table
 from benchmarks.motion import cmu
-from vidcap.api.aligner import DOUBTFUL_BELOW, STARTER
-from vidcap.methods.actions.augment import join
-from vidcap.methods.actions.lexicon import Action, fitting, frame_labels, known_actions
-from vidcap.methods.sync.story import Phrase
+from vidcap.methods.actions.labels import ACTIONS, fitting, frame_labels
 from vidcap.motion import body
+from vidcap.motion.actions import STARTER, Action
 from vidcap.motion.files import read_motions
+from vidcap.motion.joining import join
+from vidcap.motion.story import DOUBTFUL_BELOW, Phrase
 from vidcap.runs.run import load_run
 
 # Captions leave these out where they are there, so naming one is neither right nor wrong.
@@ -46,7 +46,7 @@ class Truth(NamedTuple):
 
 
 def single_actions(takes: Sequence[cmu.Take]) -> Iterator[tuple[str, cmu.Take]]:
-    actions = [action for action in known_actions() if action.label not in UNMENTIONED]
+    actions = [action for action in ACTIONS if action.label not in UNMENTIONED]
     for take in takes:
         named = [a for a in actions if any(map(a.is_named, take.captions))]
         # "Walks backwards" names "walk" too.
@@ -102,13 +102,13 @@ def judge_by_cues(segment: Segmenter, takes: Sequence[cmu.Take]) -> Iterator[lis
 
     A segment is right if its action fits half of its frames.
     """
-    actions = known_actions()
+    actions = ACTIONS
     columns = {action.label: column for column, action in enumerate(actions)}
     found, judged = defaultdict(list), []
     for take in takes:
         joints = take.joints()
-        labels = frame_labels(actions, joints, take.captions)
-        is_true, right = labels | fitting(actions, joints, take.captions), set()
+        labels = frame_labels(joints, take.captions)
+        is_true, right = labels | fitting(joints, take.captions), set()
         for s in (s for s in segment(joints) if _kind(s) not in UNMENTIONED):
             is_right = is_true[int(s.start) : int(s.end), columns[_kind(s)]].mean() >= 0.5
             judged.append((s.confidence, is_right))
@@ -185,7 +185,6 @@ def main() -> None:
     parser.add_argument("--bandai", type=Path, help="bandai-namco-bvh.tar.xz")
     arguments = parser.parse_args()
     method = load_run(STARTER, torch.device("cpu")).method
-    method.settings = method.settings.model_copy(update={"summary_seconds": 0})
 
     def segment(joints: np.ndarray) -> list[Phrase]:
         return method.tell([joints])[0].segments

@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.motion import cmu
-from vidcap.api.aligner import STARTER
 from vidcap.api.train import train
+from vidcap.motion.actions import STARTER
 from vidcap.runs.record import RECORD_FILE, Record
 from vidcap.runs.weights import WEIGHTS_FILE
 

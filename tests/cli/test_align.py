@@ -8,10 +8,10 @@ from PIL import Image
 
 import vidcap
 from tests.tiny import EXAMPLES
-from vidcap.api.aligner import STARTER
 from vidcap.demo import puppet
 from vidcap.demo.motion import EXAMPLE, example
-from vidcap.methods.actions.lexicon import known_actions
+from vidcap.methods.actions.labels import ACTIONS
+from vidcap.motion.actions import STARTER
 
 MOTION = EXAMPLES / "motion.npy"
 
@@ -40,7 +40,7 @@ def test_the_example_is_named_and_timed(cli):
     assert starts == [0, *ends[:-1]]
     assert ends == pytest.approx(np.cumsum([*EXAMPLE.values()]), abs=10)
 
-    assert [word["word"] for word in words] == found["caption"].split()
+    assert [word["word"] for word in words] == found["caption"].replace(",", "").split()
     assert all(word["start"] <= word["peak"] <= word["end"] for word in words)
     assert np.diff([word["peak"] for word in words]).min() >= 0
     spans = {word["word"]: (word["start"], word["end"]) for word in words}
@@ -122,7 +122,7 @@ def test_a_long_recording_keeps_every_action(tmp_path):
     np.save(tmp_path / "long.npy", puppet.perform([*EXAMPLE] * 12, [*EXAMPLE.values()] * 12))
     (result,) = vidcap.align(tmp_path / "long.npy")
     assert labels(result) == LABELS * 12
-    assert result.caption == " ".join(segment.text for segment in result.segments)
+    assert len(result.caption.split()) < 25 and result.caption.endswith("at different times")
 
 
 @pytest.mark.parametrize(("name", "is_animated"), [("plot.png", False), ("plot.gif", True)])
@@ -137,7 +137,7 @@ def test_the_starter_is_small_and_has_its_card():
     assert sum(file.stat().st_size for file in STARTER.iterdir()) < 10e6
     card = (STARTER / "README.md").read_text()
     assert "mocap.cs.cmu.edu" in card and "EIA-0196217" in card
-    assert all(f"`{action.label}`" in card for action in known_actions())
+    assert all(f"`{action.label}`" in card for action in ACTIONS)
 
 
 def test_other_labs_rigs(real_data):

@@ -12,7 +12,7 @@ import vidcap
 from tests.motion.files.exporters import fbx, glb, gltf, markers, write_c3d
 from tests.motion.motions import angles, bvh
 from tests.tiny import EXAMPLES
-from vidcap.api.aligner import MotionCaptioner
+from vidcap.motion.align import MotionCaptioner
 from vidcap.motion.body import with_trunk
 from vidcap.motion.files import read_motions
 from vidcap.motion.files.bvh import parse_bvh

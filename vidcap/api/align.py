@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vidcap.api.aligner import Aligned, MotionCaptioner
-from vidcap.corpus.dataset import Clip
+from vidcap.api.aligner import load_captioner
 from vidcap.errors import InputError, UsageError, VidcapError, first_line
-from vidcap.methods.sync.inputs import cut_motion
+from vidcap.motion.align import Aligned
 from vidcap.motion.body import FPS, placed
 from vidcap.motion.files import Motion, each_motion, read_joint_map, read_motions
 from vidcap.motion.files.layouts import layout_name
@@ -21,6 +20,9 @@ from vidcap.output.inputs import MOTION_EXTENSIONS, Source, find_inputs
 from vidcap.results import Alignment, Failure
 from vidcap.runtime.fingerprint import fingerprint
 from vidcap.runtime.terminal import log
+
+if TYPE_CHECKING:
+    from vidcap.corpus.dataset import Clip
 
 AnyPath = str | PathLike[str]
 
@@ -51,7 +53,7 @@ class Aligner:
         }
         self._text = text
         self._clips = None if split is None else ClipFolder(Path(split), force)
-        self._captioner = MotionCaptioner(model, device)
+        self._captioner = load_captioner(model, device)
         self._told: set[str] = set()
         settings = {
             "fps": fps and f"{fps:g}",
@@ -69,8 +71,10 @@ class Aligner:
     def align_array(self, array: np.ndarray, name: str) -> Iterator[Aligned | Failure]:
         return self._align_all(Source(name, Path(name)), array)
 
-    def align_clip(self, clip: Clip) -> Aligned:
+    def align_clip(self, clip: "Clip") -> Aligned:
         """A clip of a data set, which may be one stretch of its file."""
+        from vidcap.methods.common.motion import cut_motion
+
         motion = read_motions(clip.path, **self._reading)[0]
         joints = cut_motion(clip, motion)
         frame_count = round(len(joints) * motion.fps / FPS) if clip.span else motion.frame_count

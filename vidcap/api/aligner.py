@@ -1,129 +1,53 @@
-"""A motion in, a caption with timed words out."""
+"""The model that `align` uses: the starter, or a run of the method actions or sync."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from vidcap.errors import UsageError
-from vidcap.methods.sync.story import MotionMethod, Phrase, Story, phrases_of
-from vidcap.methods.table import reads_motion
-from vidcap.metrics.tokenizer import detokenize
-from vidcap.motion.body import FPS
-from vidcap.motion.files import Motion
-from vidcap.motion.phrases import lead_length
-from vidcap.output.inputs import Source
-from vidcap.results import Alignment, MotionSegment, Word
-from vidcap.runs.record import Record
-from vidcap.runs.run import load_run
-from vidcap.runs.weights import WEIGHTS_FILE
-from vidcap.runtime.devices import resolve_device
+from vidcap.motion.actions import STARTER
 from vidcap.runtime.fingerprint import fingerprint
 from vidcap.runtime.terminal import log
 
-STARTER = Path(__file__).parents[1] / "motion" / "starter"
+if TYPE_CHECKING:
+    from vidcap.motion.align import MotionCaptioner
+    from vidcap.motion.story import Teller
+
 STARTER_NAME = "starter"
-DOUBTFUL_BELOW = 0.5
-
-AnyPath = str | PathLike[str]
 
 
-@dataclass(frozen=True)
-class Aligned:
-    """A result, and what a picture of it needs."""
-
-    result: Alignment
-    joints: np.ndarray  # on the canonical skeleton
-    attention: list[tuple[int, np.ndarray]]  # of each word: a frame, and the weights from there on
+def model_folder(model: str | PathLike[str] | None) -> Path:
+    is_starter = str(model) == STARTER_NAME and not Path(STARTER_NAME).exists()
+    return STARTER if model is None or is_starter else Path(model)
 
 
-class MotionCaptioner:
-    """A run of the method actions or sync, or the starter model."""
+def load_captioner(model: str | PathLike[str] | None, device: str = "auto") -> "MotionCaptioner":
+    from vidcap.motion.align import MotionCaptioner
+    from vidcap.motion.tagger import ActionTagger
+    from vidcap.runtime.devices import resolve_device
 
-    def __init__(self, model: AnyPath | None = None, device: str = "auto") -> None:
-        self.name = STARTER_NAME if model is None else str(model)
-        is_starter = self.name == STARTER_NAME and not Path(self.name).exists()
-        folder = STARTER if model is None or is_starter else Path(model)
-        if not reads_motion(Record.read(folder).method):
-            raise UsageError(
-                f"{folder}: captions video, not motion. Use it with `vidcap caption`, or train "
-                "one with --method sync."
-            )
-        method = load_run(folder, resolve_device(device)).method
-        assert isinstance(method, MotionMethod)
-        self._method = method
-        # What decides the results, so that one output file never mixes two kinds.
-        self.identity = {"model": f"weights {fingerprint([folder / WEIGHTS_FILE])}"}
-        log.info("Using the %s.", "starter model" if folder == STARTER else f"model {self.name}")
+    name, folder = STARTER_NAME if model is None else str(model), model_folder(model)
+    if folder == STARTER:
+        teller: Teller = ActionTagger.load(folder).to(resolve_device(device))
+    else:
+        teller = _load_run(folder, device)
+    log.info("Using the %s.", "starter model" if folder == STARTER else f"model {name}")
+    identity = {"model": f"weights {fingerprint([folder / 'weights.safetensors'])}"}
+    return MotionCaptioner(teller, name, identity)
 
-    def align(self, source: Source, motion: Motion, text: str | None = None) -> Aligned:
-        """Caption a motion, or with `text`, time those words and say which the motion shows."""
-        if text is None:
-            (story,) = self._method.tell([motion.joints])
-        else:
-            timed = self._method.time_phrases(motion.joints, phrases_of(text))
-            story = Story(timed, timed)
-            _warn_of_unshown(source, timed)
-        is_familiar = self._method.is_familiar(motion.joints)
-        if not is_familiar:
-            log.warning(
-                "%s: has poses unlike all that the model knows, so its result is only a guess.",
-                source.id,
-            )
-        caption = " ".join(detokenize(phrase.words) for phrase in story.caption)
-        result = Alignment(
-            id=source.id,
-            path=str(source.path),
-            caption=caption if text is None else " ".join(text.split()),
-            fps=motion.fps,
-            model=self.name,
-            familiar=is_familiar,
-            words=tuple(_words(story.caption, motion)),
-            segments=tuple(_segment(phrase, motion) for phrase in story.segments),
+
+def _load_run(folder: Path, device: str) -> "Teller":
+    from vidcap.methods.common.motion import MotionMethod
+    from vidcap.methods.table import reads_motion
+    from vidcap.runs.record import Record
+    from vidcap.runs.run import load_run
+    from vidcap.runtime.devices import resolve_device
+
+    if not reads_motion(Record.read(folder).method):
+        raise UsageError(
+            f"{folder}: captions video, not motion. Use it with `vidcap caption`, or train "
+            "one with --method sync."
         )
-        attention = [(t.first_frame, t.attention) for p in story.caption for t in p.tokens]
-        return Aligned(result, motion.joints, attention)
-
-
-def _warn_of_unshown(source: Source, phrases: Sequence[Phrase]) -> None:
-    for phrase in phrases:
-        said = detokenize(phrase.words[lead_length(phrase.words) :])
-        if any(token.shown is False for token in phrase.tokens):
-            log.warning("%s: does not show '%s'.", source.id, said)
-        elif not any(token.shown for token in phrase.tokens):
-            log.warning("%s: the model cannot tell whether it shows '%s'.", source.id, said)
-
-
-def _file_frame(frame: float, motion: Motion) -> int:
-    if frame >= len(motion.joints):
-        return motion.frame_count
-    return min(round(frame * motion.fps / FPS), motion.frame_count)
-
-
-def _segment(phrase: Phrase, motion: Motion) -> MotionSegment:
-    """A phrase in the file's own frames. It ends on the frame where the next may begin."""
-    start, end = _file_frame(phrase.start, motion), _file_frame(phrase.end, motion)
-    confidence = None if phrase.confidence is None else round(phrase.confidence, 3)
-    return MotionSegment(
-        start=round(start / motion.fps, 3),
-        end=round(end / motion.fps, 3),
-        start_frame=start,
-        end_frame=end,
-        text=detokenize(phrase.words),
-        label=phrase.label,
-        confidence=confidence,
-        doubtful=None if confidence is None else confidence < DOUBTFUL_BELOW,
-    )
-
-
-def _words(phrases: Sequence[Phrase], motion: Motion) -> Iterator[Word]:
-    """Each word in seconds, within its own phrase and with the peaks in order."""
-    peak = 0.0
-    for phrase in phrases:
-        limits = _segment(phrase, motion)
-        for token in phrase.tokens:
-            times = np.array([*token.span, max(token.centre, peak * FPS)]) / FPS
-            start, end, peak = times.clip(limits.start, limits.end).round(3).tolist()
-            yield Word(token.text, min(start, peak), max(end, peak), peak, token.shown)
+    method = load_run(folder, resolve_device(device)).method
+    assert isinstance(method, MotionMethod)
+    return method

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from vidcap.corpus.config import DatasetConfig
 from vidcap.corpus.survey import Clip
 from vidcap.errors import InputError
-from vidcap.methods.sync.inputs import cut_motion
+from vidcap.methods.common.motion import cut_motion
 from vidcap.methods.sync.settings import SyncSettings
 from vidcap.metrics.tokenizer import tokenize
 from vidcap.motion.files import Motion, read_joint_map, read_motions

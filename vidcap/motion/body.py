@@ -125,6 +125,23 @@ def mirrored(joints: np.ndarray) -> np.ndarray:
     return joints[:, OTHER_SIDE] * np.array([-1, 1, 1], joints.dtype)
 
 
+def varied(joints: np.ndarray, random: np.random.Generator, amount: float = 1.0) -> np.ndarray:
+    """The same frames as another body, rig and tracker might give them.
+
+    Every file is given the canonical bone lengths. What other proportions leave behind is a tilt
+    of each bone and another length of stride, so those are what is varied.
+    """
+    if random.random() < 0.3:
+        joints = joints + random.normal(0, 0.03 * amount * random.random() ** 0.5, joints.shape)
+        joints[:, PELVIS], joints[:, NECK] = joints[:, HIPS].mean(1), joints[:, SHOULDERS].mean(1)
+    tilt = random.normal(0, 0.12 * amount, (1, len(JOINTS), 3))
+    tilt[:, HEAD] *= 3  # rigs disagree most on where the head's joint is
+    tilt[:, HIPS + SHOULDERS] = 0  # their middles define the pelvis and the neck
+    tilts = turned(np.broadcast_to(tilt, joints.shape), headings(joints))
+    stride = 1.5 ** (amount * random.uniform(-1, 1))
+    return posed(joints[:, PELVIS] * [stride, 1, stride], bone_directions(joints) + tilts)
+
+
 def placed(joints: np.ndarray) -> np.ndarray:
     """Stand a motion on the floor, starting above the origin and facing +Z."""
     floor = np.quantile(joints[..., 1].min(axis=1), 0.1) - _ANKLE_METRES

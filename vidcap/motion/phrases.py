@@ -1,9 +1,12 @@
 """Cutting an English motion caption into one phrase for each action, without a tagger."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
 import snowballstemmer
+
+from vidcap.errors import UsageError
 
 
 def _words(text: str) -> frozenset[str]:
@@ -45,6 +48,26 @@ _FUNCTION_WORDS = (
     is are was were be being been has have does do to of by with at as for or while again <unk>
     """)
 )
+
+
+def words_of(text: str) -> list[str]:
+    """Lower-case words, without the punctuation between them."""
+    return re.findall(r"\w+(?:['.-]\w+)*", text.lower().replace("\u2019", "'"))
+
+
+def phrases_of(text: str) -> list[list[str]]:
+    """A user's text as one phrase for each action. Its punctuation parts them too."""
+    phrases: list[list[str]] = []
+    waiting: list[str] = []  # "then" or "a person", which belong to what follows
+    for clause in re.split(r"[,;.!?](?:\s|$)|\n", text):
+        waiting += words_of(clause)
+        if any(map(is_action_word, waiting)):
+            phrases += split_phrases(waiting)
+            waiting = []
+    if not phrases:
+        raise UsageError(f"The text {text!r} names no action. Try: 'walks, then sits down'.")
+    phrases[-1] += waiting
+    return phrases
 
 
 def split_phrases(tokens: Sequence[str]) -> list[list[str]]:

@@ -4,26 +4,26 @@ import numpy as np
 import pytest
 
 from tests.methods.performed import performed
-from vidcap.methods.actions.augment import join
-from vidcap.methods.actions.cues import Cues, runs
+from vidcap.methods.actions.cues import Cues
 from vidcap.methods.actions.examples import FRAMES, Examples, LabelledTake
-from vidcap.methods.actions.lexicon import fitting, frame_labels, known_actions
+from vidcap.methods.actions.labels import _TABLE, ACTIONS, fitting, frame_labels
 from vidcap.motion import body
+from vidcap.motion.joining import join
+from vidcap.motion.measures import runs
 
-ACTIONS = known_actions()
 LABELS = [action.label for action in ACTIONS]
 
 
 def labelled(joints, caption):
-    path = frame_labels(ACTIONS, joints, [caption]).argmax(axis=1)
+    path = frame_labels(joints, [caption]).argmax(axis=1)
     return {LABELS[path[start]]: (start, end) for start, end in runs(path) if end - start > 8}
 
 
 def test_the_table_refers_only_to_cues_and_actions_that_exist():
     cues = Cues(performed({"walks": 2}))  # a single frame
-    for action in ACTIONS:
-        assert {*action.after, *action.includes} <= {*LABELS}
-        for cue in filter(None, (action.when, action.always)):
+    for row in _TABLE.values():
+        assert {*row.get("after", ()), *row.get("includes", ())} <= {*LABELS}
+        for cue in filter(None, (row.get("when"), row.get("always"))):
             assert getattr(cues, cue).dtype == bool and getattr(cues, cue).shape == (1,)
 
 
@@ -57,7 +57,7 @@ def test_the_caption_says_what_and_the_cues_say_when():
 def test_an_outranked_action_is_still_true():
     joints = performed({"walks": 80})
     assert [*labelled(joints, "someone dances")] == ["dance"]
-    assert fitting(ACTIONS, joints, ["someone dances"])[:, LABELS.index("walk")].all()
+    assert fitting(joints, ["someone dances"])[:, LABELS.index("walk")].all()
 
 
 def test_joined_clips_go_on_where_and_the_way_the_last_one_ended():
@@ -75,9 +75,9 @@ def test_labels_follow_their_frames_into_an_example():
     ]
     agreement, sizes = [], set()
     for seed in range(20):
-        (joints, labels), is_own = Examples(takes).draw(takes[0], np.random.default_rng(seed))
+        joints, labels = Examples(takes).draw(takes[0], np.random.default_rng(seed))
         is_up = joints[:, body.WRISTS[0], 1] > joints[:, body.NECK, 1]
-        assert len(joints) <= FRAMES and labels[is_own, 0].all()
+        assert len(joints) <= FRAMES and labels[:, 0].any()
         agreement += [*(is_up == labels[:, 1])]
-        sizes.add(bool(is_own.all()))
+        sizes.add(bool(labels[:, 0].all()))
     assert np.mean(agreement) > 0.93 and sizes == {True, False}

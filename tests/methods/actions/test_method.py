@@ -12,7 +12,7 @@ def test_a_run_learns_the_actions_and_their_times_from_captions_alone(job, tmp_p
     walk, wave = (s for s in story.segments if s.end - s.start > 10)
     assert (walk.label, wave.label) == ("walk", "wave") and abs(wave.start - 40) <= 5
     assert "right" in [word for phrase in story.caption for word in phrase.words]
-    assert method.model.summaries.any() and method.model.calibration[2] != 0
+    assert method.model.calibration[2] != 0
 
 
 def test_titles_alone_are_enough_to_train_on(job, motions, tmp_path):

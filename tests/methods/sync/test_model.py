@@ -4,16 +4,15 @@ import numpy as np
 import pytest
 import torch
 
-from vidcap.methods.sync.known import KnownPoses
 from vidcap.methods.sync.model import SyncTransformer, length_mask, local_attention, order_loss
 from vidcap.methods.sync.monotonic import (
     FrameTagger,
-    best_cuts,
-    best_path,
     expected_durations,
     forward_sum_loss,
 )
 from vidcap.methods.sync.objective import Ordering, SyncModel
+from vidcap.motion.known import KnownPoses
+from vidcap.motion.paths import best_path, best_spans
 
 WORDS = torch.tensor([[1, 4, 5, 6, 2], [1, 7, 2, 0, 0]])
 LENGTHS = torch.tensor([30, 11])
@@ -144,7 +143,8 @@ def test_the_forward_sum_and_the_best_cut_match_enumeration():
     loss = forward_sum_loss(scores[None], torch.tensor([7]), torch.tensor([2]))
     assert loss.item() == pytest.approx(-total.item() / 7)
     for shortest in (1, 2, 3):
-        assert best_cuts(scores, shortest) == max(all_cuts(scores, shortest))[1]
+        ends = [end for _, end in best_spans(scores.numpy(), shortest, gaps=False)]
+        assert [0, *ends] == max(all_cuts(scores, shortest))[1]
 
 
 def test_expected_durations_match_enumeration():

@@ -4,10 +4,10 @@ import torch
 
 from tests.methods.performed import performed
 from vidcap.errors import UsageError
-from vidcap.methods.sync.limbs import limb_features
 from vidcap.methods.sync.mirror import mirrored_text
-from vidcap.methods.sync.story import phrases_of
 from vidcap.motion import body
+from vidcap.motion.limbs import limb_features
+from vidcap.motion.phrases import phrases_of
 from vidcap.runs.run import load_run
 
 

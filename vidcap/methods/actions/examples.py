@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidcap.methods.actions.augment import join, varied
 from vidcap.motion import body
+from vidcap.motion.joining import join
 
 FRAMES = 96  # of an example
 
 _TEMPO = 1.3
 _PIECE_FRAMES = 20, 48
 _ALONE_SHARE, _BRIEF_SHARE = 0.25, 0.05
+_IN_PLACE_SHARE = 0.25
 _BALANCE = 0.5  # an action is drawn by this power of the number of clips that show it
 
 
@@ -29,10 +30,8 @@ class Examples:
         shares = shown.sum(axis=0) ** _BALANCE
         self._shares = shares / shares.sum()
 
-    def draw(
-        self, take: LabelledTake, random: np.random.Generator
-    ) -> tuple[LabelledTake, np.ndarray]:
-        """An example of at most FRAMES, and which of its frames come from `take`."""
+    def draw(self, take: LabelledTake, random: np.random.Generator) -> LabelledTake:
+        """An example of at most FRAMES that holds some of `take`."""
         chance = random.random()
         frames = int(random.integers(6, 20)) if chance < _BRIEF_SHARE else FRAMES
         pieces = [own := _piece(take, int(random.integers(len(take.joints))), frames, random)]
@@ -44,8 +43,10 @@ class Examples:
             pieces.insert(random.integers(len(pieces) + 1), self._rare_piece(frames, random))
         joints = join([p.joints for p in pieces]) if len(pieces) > 1 else own.joints
         labels = np.concatenate([piece.labels for piece in pieces])
-        is_own = np.concatenate([np.full(len(piece.joints), piece is own) for piece in pieces])
-        return LabelledTake(varied(joints, random), labels), is_own
+        joints = body.varied(joints, random)
+        if random.random() < _IN_PLACE_SHARE:
+            joints -= joints[:, [body.PELVIS]] * [1, 0, 1]
+        return LabelledTake(joints, labels)
 
     def _rare_piece(self, frames: int, random: np.random.Generator) -> LabelledTake:
         action = random.choice(len(self._shares), p=self._shares)

@@ -1,6 +1,7 @@
 """The settings of the action tagger."""
 
-from typing import ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
 
 from pydantic import Field
 
@@ -20,10 +21,12 @@ class ActionsSettings(Settings):
 
     width: int = Field(128, ge=1, description="The number of channels in the tagger.")
     dropout: float = Field(0.15, ge=0, lt=1, description="The share of channels that is dropped.")
-    min_count: int = Field(4, ge=1, description="Clips that must use a word for it to be learned.")
     change_cost: float = Field(
         4.0, ge=0, description="The evidence, in nats, that one more segment needs."
     )
-    summary_seconds: float = Field(
-        40.0, ge=0, description="A longer motion's caption lists every segment, not the main ones."
-    )
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, Any]) -> Self:
+        """Runs that chose their words by example stored two more settings."""
+        unused = "min_count", "summary_seconds"
+        return super().from_values({key: values[key] for key in values if key not in unused})

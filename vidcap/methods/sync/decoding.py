@@ -12,11 +12,11 @@ from torch.nn.utils.rnn import pad_sequence
 from vidcap.corpus.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
 from vidcap.errors import UsageError
 from vidcap.methods.common.consensus import minimum_bayes_risk
-from vidcap.methods.sync.monotonic import best_cuts, best_path
 from vidcap.methods.sync.objective import SyncModel
 from vidcap.methods.sync.phrasebook import Phrasebook
-from vidcap.methods.sync.story import Phrase, Token
+from vidcap.motion.paths import best_path, best_spans
 from vidcap.motion.phrases import action_of, lead_length, split_phrases
+from vidcap.motion.story import Phrase, Token
 from vidcap.runtime.parallel import batched
 
 _PASSAGES_AT_ONCE = 32
@@ -188,8 +188,9 @@ class PhraseDecoder:
         """Where the phrases that the decoder wrote begin and end."""
         length, count = len(passage.frames), len(passage.phrases)
         if self.model.tagger is not None and count <= length:
-            scores = self._scores(passage.frames, passage.phrases).cpu()
-            return [*best_cuts(scores, min(_SHORTEST_PHRASE_FRAMES, length // count))]
+            scores = self._scores(passage.frames, passage.phrases).cpu().numpy()
+            shortest = min(_SHORTEST_PHRASE_FRAMES, length // count)
+            return [0, *(end for _, end in best_spans([*scores], shortest, gaps=False))]
         centres = np.maximum.accumulate([token.centre for token in tokens]) - passage.start
         firsts = np.cumsum([len(words) for words in passage.phrases])[:-1]
         edges = np.array([0, *(centres[firsts - 1] + centres[firsts]) / 2, length])

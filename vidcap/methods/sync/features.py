@@ -4,9 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from vidcap.methods.sync import limbs
-from vidcap.motion import body
-from vidcap.motion.body import FPS, HEAD, JOINTS, PELVIS
+from vidcap.motion import body, limbs
+from vidcap.motion.body import FPS, JOINTS, PELVIS
 
 Kind = Literal["body", "global", "limbs"]
 
@@ -16,14 +15,8 @@ WIDTHS: dict[Kind, int] = {
     "global": 3 * len(JOINTS),
     "limbs": limbs.WIDTH,
 }
-POSE_WIDTH = _OFFSETS - 3 + 1
 
 _LEAST_DEVIATION = 0.1  # so that what hardly varies in training cannot shout on another rig
-_TEMPO = 1.25
-_STRIDE = 1.2
-_RIG_RADIANS = 0.07
-_HEAD_RADIANS = 0.25  # rigs disagree most on where the head's joint is
-_JITTER_METRES = 0.01
 
 
 def features(joints: np.ndarray, kind: Kind) -> np.ndarray:
@@ -45,12 +38,6 @@ def features(joints: np.ndarray, kind: Kind) -> np.ndarray:
     return np.column_stack(columns).astype(np.float32)
 
 
-def poses(joints: np.ndarray) -> np.ndarray:
-    """(T, POSE_WIDTH) in metres: the body's shape and height. Rigs disagree on the head."""
-    figure = features(joints, "body")
-    return np.delete(figure[:, [*range(_OFFSETS), -2]], np.arange(3) + 3 * (HEAD - 1), axis=1)
-
-
 def statistics(frames: np.ndarray, kind: Kind) -> np.ndarray:
     """The mean and the deviation (2, width) of (frames, width); the paper has one for each axis."""
     if kind == "global":
@@ -60,23 +47,6 @@ def statistics(frames: np.ndarray, kind: Kind) -> np.ndarray:
         moments = np.array([frames.mean(0, float), frames.std(0, float)])
     moments[1] = np.maximum(moments[1], _LEAST_DEVIATION)
     return moments.astype(np.float32)
-
-
-def varied(joints: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """The motion as another person might do it, on another rig, recorded less cleanly."""
-    tempo, stride = np.array([_TEMPO, _STRIDE]) ** random.uniform(-1, 1, 2)
-    joints = body.resample(joints, FPS * tempo, FPS)
-    heading = body.headings(joints)
-    bias = random.normal(0, _RIG_RADIANS, (1, len(JOINTS), 3))
-    bias[:, HEAD] *= _HEAD_RADIANS / _RIG_RADIANS
-    # The width of the hips and of the shoulders stays, as their middles define the pelvis and neck.
-    bias[:, body.HIPS + body.SHOULDERS] = 0
-    directions = body.bone_directions(joints) + body.turned(
-        np.broadcast_to(bias, joints.shape), heading
-    )
-    pelvis = joints[:, PELVIS] * [stride, 1, stride] + [0, random.normal(0, 0.02), 0]
-    jitter = _JITTER_METRES * random.random() * random.uniform(-1, 1, joints.shape)
-    return body.posed(pelvis, directions) + jitter
 
 
 def _rate(values: np.ndarray) -> np.ndarray:

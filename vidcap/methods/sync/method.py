@@ -15,24 +15,25 @@ from vidcap.corpus.dataset import Clip
 from vidcap.corpus.vocabulary import BOS, EOS, SPECIALS, Vocabulary
 from vidcap.errors import UsageError
 from vidcap.methods.common.method import Inputs, Request
+from vidcap.methods.common.motion import MotionMethod, open_motions
 from vidcap.methods.sync import features as sync_features
 from vidcap.methods.sync.decoding import PhraseDecoder
-from vidcap.methods.sync.inputs import open_motions
-from vidcap.methods.sync.known import KnownPoses
 from vidcap.methods.sync.mirror import mirrored_text
 from vidcap.methods.sync.model import SyncTransformer
 from vidcap.methods.sync.monotonic import FrameTagger
 from vidcap.methods.sync.objective import Ordering, SyncModel
 from vidcap.methods.sync.phrasebook import Phrasebook
 from vidcap.methods.sync.settings import SyncSettings
-from vidcap.methods.sync.story import MotionMethod, Phrase, Story
 from vidcap.metrics.timing import WINDOW_FRAMES
 from vidcap.metrics.tokenizer import detokenize, tokenize
-from vidcap.motion.body import mirrored
+from vidcap.motion import body
+from vidcap.motion.known import KnownPoses
 from vidcap.motion.phrases import lead_length, split_phrases
+from vidcap.motion.story import Phrase, Story
 from vidcap.runtime.storage import require_version, write_json
 
 _FILE, _VERSION = "sync.json", 1
+_TEMPO, _VARIATION = 1.25, 0.5  # mild, since the captions speak of pace and stride
 _SAMPLED_CLIPS = 600  # for statistics and known poses
 
 
@@ -112,11 +113,12 @@ class Sync(MotionMethod[SyncSettings]):
         for clip, generator in zip(clips, random, strict=True):
             joints = inputs.read(clip)
             if self.settings.augment:
-                varied = sync_features.varied(joints, generator)
+                tempo = _TEMPO ** generator.uniform(-1, 1)
+                varied = body.varied(body.resample(joints, tempo, 1), generator, _VARIATION)
                 joints = varied if len(varied) <= self.max_frames else joints
             tokens = self._draw_caption(clip, generator)
             if self.settings.mirror and generator.random() < 0.5:
-                joints, tokens = mirrored(joints), mirrored_text(" ".join(tokens)).split()
+                joints, tokens = body.mirrored(joints), mirrored_text(" ".join(tokens)).split()
             frames.append(self._features(joints))
             ids = self.vocabulary.encode(tokens[: self.settings.max_words])
             words.append(torch.tensor([BOS, *ids, EOS]))

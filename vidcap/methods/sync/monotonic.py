@@ -6,9 +6,7 @@ C action words.
 """
 
 import math
-from collections.abc import Callable
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -52,7 +50,7 @@ class FrameTagger(nn.Module):
 
 def forward_sum_loss(scores: Tensor, lengths: Tensor, counts: Tensor) -> Tensor:
     """Each clip's negative log-likelihood a frame, over all cuts into its `counts` phrases."""
-    table = _lattice(scores, lambda entries: entries.logcumsumexp(dim=-1))
+    table = _lattice(scores)
     totals = table[torch.arange(len(table), device=table.device), counts - 1, lengths]
     can_be_cut = counts <= lengths
     return -totals * can_be_cut / lengths
@@ -66,35 +64,7 @@ def expected_durations(scores: Tensor, lengths: Tensor, counts: Tensor) -> Tenso
         return torch.autograd.grad(likelihood, scores)[0].sum(dim=-1)
 
 
-def best_cuts(scores: Tensor, shortest: int) -> list[int]:
-    """The K + 1 edges of the likeliest cut of (K, T) scores. Needs K * shortest <= T."""
-    scores = scores.double()
-    table = _lattice(scores, lambda entries: entries.cummax(dim=-1).values, shortest)
-    sums = functional.pad(scores.cumsum(dim=-1), (1, 0))
-    edges = [scores.shape[1]]
-    for phrase in range(len(scores) - 1, 0, -1):
-        entries = table[phrase - 1] - sums[phrase]
-        edges.append(int(entries[: edges[-1] - shortest + 1].argmax()))
-    return [0, *reversed(edges)]
-
-
-def best_path(scores: np.ndarray, change_cost: float) -> np.ndarray:
-    """Each frame's phrase (T,), when phrases may come in any order but every change costs."""
-    totals = np.zeros(len(scores))
-    stayed = np.empty(scores.T.shape, bool)
-    leaders = np.empty(len(stayed), int)
-    for frame, frame_scores in enumerate(scores.T):
-        leaders[frame] = totals.argmax()
-        changed = totals[leaders[frame]] - change_cost
-        stayed[frame] = totals >= changed
-        totals = np.maximum(totals, changed) + frame_scores
-    path = np.full(len(stayed), totals.argmax())
-    for frame in range(len(path) - 1, 0, -1):
-        path[frame - 1] = path[frame] if stayed[frame, path[frame]] else leaders[frame]
-    return path
-
-
-def _lattice(scores: Tensor, gather: Callable[[Tensor], Tensor], shortest: int = 1) -> Tensor:
+def _lattice(scores: Tensor) -> Tensor:
     """Entry (..., k, t) scores the first t frames as phrases 0 to k.
 
     With running sums, a phrase's row is one cumulative operation over where it may have begun, so
@@ -106,7 +76,7 @@ def _lattice(scores: Tensor, gather: Callable[[Tensor], Tensor], shortest: int =
     )
     rows = []
     for phrase_sums in sums.unbind(dim=-2):
-        entries = gather(row - phrase_sums)[..., :-shortest]
-        row = functional.pad(entries, (shortest, 0), value=_IMPOSSIBLE) + phrase_sums
+        entries = (row - phrase_sums).logcumsumexp(dim=-1)[..., :-1]
+        row = functional.pad(entries, (1, 0), value=_IMPOSSIBLE) + phrase_sums
         rows.append(row)
     return torch.stack(rows, dim=-2)

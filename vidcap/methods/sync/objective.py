@@ -8,9 +8,9 @@ from torch.nn import functional
 
 from vidcap.methods.common.captioner import PAD
 from vidcap.methods.common.loss import Loss, skips_unused
-from vidcap.methods.sync.known import KnownPoses
 from vidcap.methods.sync.model import SyncTransformer, order_loss
 from vidcap.methods.sync.monotonic import FrameTagger, expected_durations, forward_sum_loss
+from vidcap.motion.known import KnownPoses
 
 _CPU_GROUP = 8
 

@@ -1,12 +1,13 @@
 """Direction, side and pace: what a phrase claims, and whether a stretch of motion bears it out."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 
-from vidcap.methods.actions.cues import Body
-from vidcap.motion.body import ANKLES, FPS
+from vidcap.motion.body import ANKLES, FPS, NECK
+from vidcap.motion.measures import Measures
 
 _ONE_SIDED = 1.8  # how much busier than the other an arm must be, to be named alone
 _ARM, _LEG = "(?:hand|arm|fist)", "(?:leg|foot|knee)"
@@ -25,7 +26,6 @@ _CLAIMS = {
     "left": "left(?:wards?)?",
     "right": "right(?:wards?)?",
     "to and fro": r"(?<=walks )back and forth|(?<=walks )around",
-    "return": r"(?<=walks )back(?: to the start| to where they started)?",
     "forward": "forwards?",
     "backward": "backwards?",
     "straight": "straight(?: line)?",
@@ -44,6 +44,15 @@ _CLAIMS = {
 }
 _FACTS = [*_CLAIMS]
 _CLAIM = re.compile(r"\b(?:" + "|".join(f"({words})" for words in _CLAIMS.values()) + r")\b")
+# Curves (T, limbs) that peak once in each repetition, and the least height of a peak in metres.
+_COUNTED: dict[str, Callable[[Measures, slice], tuple[np.ndarray, float]]] = {
+    "flights": lambda body, part: (body.lowest[part, None], 0.05),
+    "hips down": lambda body, part: (-body.stature[part, None], 0.12),
+    "chest down": lambda body, part: (-body.heights[part, NECK, None], 0.1),
+    "chest up": lambda body, part: (body.heights[part, NECK, None], 0.1),
+    "hands up": lambda body, part: (body.arms[part, :, 1].max(axis=1, keepdims=True), 0.3),
+    "feet up": lambda body, part: (body.heights[part][:, ANKLES], 0.25),
+}
 
 
 @lru_cache(maxsize=4096)
@@ -58,14 +67,32 @@ def claims(words: tuple[str, ...]) -> tuple[str | None, ...]:
     return tuple(found)
 
 
-def facts(body: Body, label: str, start: int, end: int) -> frozenset[str]:
+def facts(body: Measures, label: str, start: int, end: int) -> frozenset[str]:
     """What is true of the frames from `start` to `end`, which show the action `label`."""
     part = slice(start, end)
     measured = _course(body, label, part) | _limbs(body, label, part)
     return frozenset(fact for fact, holds in measured.items() if holds)
 
 
-def _course(body: Body, label: str, part: slice) -> dict[str, bool]:
+def repetitions(body: Measures, counted: str, start: int, end: int) -> int:
+    """How often the part that `counted` names goes out and comes back."""
+    part = slice(max(start - 2, 0), end + 2)
+    curves, least_metres = _COUNTED[counted](body, part)
+    least = max(least_metres, 0.4 * np.ptp(curves, axis=0).max())
+    return sum(_peaks(curve, least) for curve in curves.T)
+
+
+def _peaks(curve: np.ndarray, least: float) -> int:
+    """The rises of at least `least`, with a fall of as much between any two."""
+    count, turning_point, is_up = 0, curve[0], False
+    for value in curve:
+        turning_point = max(turning_point, value) if is_up else min(turning_point, value)
+        if abs(value - turning_point) >= least:
+            count, turning_point, is_up = count + (not is_up), value, not is_up
+    return count
+
+
+def _course(body: Measures, label: str, part: slice) -> dict[str, bool]:
     leftward, _, forward = body.travel[part].sum(axis=0) / FPS
     speed = np.quantile(body.speed[part], 0.6)
     far = max(0.2, 0.45 * np.hypot(leftward, forward))
@@ -94,7 +121,6 @@ def _course(body: Body, label: str, part: slice) -> dict[str, bool]:
         "clockwise": turn < -2.5,
         "counterclockwise": turn > 2.5,
         "to and fro": np.ptp(heading) > 2,
-        "return": np.cos(heading.mean() - body.heading[: part.start + 1]).min() < -0.7,
         "slow": 0.15 < speed < slow,
         "quick": speed > quick,
         "quarter turn": 1 < abs(turn) < 2.1,
@@ -107,7 +133,7 @@ def _course(body: Body, label: str, part: slice) -> dict[str, bool]:
     }
 
 
-def _limbs(body: Body, label: str, part: slice) -> dict[str, bool]:
+def _limbs(body: Measures, label: str, part: slice) -> dict[str, bool]:
     lift = np.quantile(body.arms[part, :, 1] + 0.42, 0.75, axis=0).clip(min=0)
     # A raised arm counts for more than one that only swings with the stride.
     pace = 0.05 if label in ("wave", "raise arms") else 0.3

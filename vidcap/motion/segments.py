@@ -1,12 +1,14 @@
 """From each frame's scores to stretches of one action. Times are in frames."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit, logit
 
-from vidcap.methods.actions.cues import runs
-from vidcap.methods.actions.lexicon import OTHER
-from vidcap.methods.sync.monotonic import best_path
+from vidcap.motion.actions import OTHER
+from vidcap.motion.measures import runs
+from vidcap.motion.paths import best_path
 
 _MOST_EVIDENCE = 3.0  # nats a frame, so that a glitch of a frame or two cannot buy a segment
 _LEAST_NAMED = 0.3  # the confidence under which a name misleads more than it tells
@@ -19,6 +21,9 @@ class Stretch:
     end: int
     confidence: float
 
+    def __len__(self) -> int:
+        return self.end - self.start
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -26,15 +31,25 @@ class Calibration:
 
     shares: np.ndarray  # of the training frames that show each action
     weights: np.ndarray
+    caption_weights: np.ndarray
 
     def confidence(self, action: int, chances: np.ndarray) -> float:
         """That a stretch shows an action, given the action's probability in each of its frames."""
-        return float(1 / (1 + np.exp(-self.evidence(action, chances) @ self.weights)))
+        return float(expit(self.evidence(action, chances) @ self.weights))
+
+    def caption_confidence(self, told: Sequence[Stretch]) -> float:
+        return float(expit(caption_evidence(told) @ self.caption_weights))
 
     def evidence(self, action: int, chances: np.ndarray) -> np.ndarray:
         mean = np.clip(chances.mean(), 1e-3, 1 - 1e-3)
         commonness = self.shares[action] * len(self.shares)
         return np.array([*np.log([mean / (1 - mean), len(chances) / 10, commonness]), 1.0])
+
+
+def caption_evidence(told: Sequence[Stretch]) -> np.ndarray:
+    """How sure the frames that a caption speaks of are. A nameless stretch counts against it."""
+    sure = np.average([s.confidence * (s.action != OTHER) for s in told], weights=[*map(len, told)])
+    return np.array([logit(np.clip(sure, 0.01, 0.99)), 1.0])
 
 
 def find_stretches(
@@ -62,17 +77,3 @@ def without_guesses(stretches: list[Stretch]) -> list[Stretch]:
             )
         kept.append(stretch)
     return kept
-
-
-UNCALIBRATED = np.array([1.0, 0.0, 0.0, 0.0])
-
-
-def calibrated(evidences: np.ndarray, is_right: np.ndarray) -> np.ndarray:
-    """Platt scaling by Newton's method. A prior holds it near UNCALIBRATED when data is scarce."""
-    weights = UNCALIBRATED.copy()
-    # A bound on the curvature, so that no step overshoots.
-    curvature = evidences.T @ evidences / 4 + np.eye(len(weights))
-    for _ in range(100):
-        errors = 1 / (1 + np.exp(-evidences @ weights)) - is_right
-        weights -= np.linalg.solve(curvature, evidences.T @ errors + weights - UNCALIBRATED)
-    return weights

@@ -5,20 +5,16 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pytest
 
-from vidcap.methods.actions.forced import best_spans
-from vidcap.methods.actions.segments import (
-    UNCALIBRATED,
-    Calibration,
-    Stretch,
-    calibrated,
-    find_stretches,
-    without_guesses,
-)
+from vidcap.methods.actions.calibration import platt_scaling
+from vidcap.motion.paths import best_spans
+from vidcap.motion.segments import Calibration, Stretch, find_stretches, without_guesses
+
+UNCALIBRATED = np.eye(4)[0], np.eye(2)[0]
 
 
 def test_a_brief_action_gets_a_segment_and_a_glitch_does_not():
     path = [0] * 10 + [1] + [0] * 10 + [2] * 5 + [0] * 10
-    calibration = Calibration(np.ones(3) / 3, UNCALIBRATED)
+    calibration = Calibration(np.ones(3) / 3, *UNCALIBRATED)
     stretches = find_stretches(np.eye(3)[path] * 0.97 + 0.01, 3.0, calibration)
     assert [(s.action, s.start, s.end) for s in stretches] == [(0, 0, 21), (2, 21, 26), (0, 26, 36)]
     assert stretches[1].confidence == pytest.approx(0.98)
@@ -34,14 +30,14 @@ def test_calibration_recovers_the_true_odds():
     random, truth = np.random.default_rng(0), np.array([0.6, 0.4, 0.3, -0.5])
     evidences = np.column_stack([random.normal(size=(5000, 3)), np.ones(5000)])
     is_right = random.random(5000) < 1 / (1 + np.exp(-evidences @ truth))
-    np.testing.assert_allclose(calibrated(evidences, is_right), truth, atol=0.08)
+    np.testing.assert_allclose(platt_scaling(evidences, is_right), truth, atol=0.08)
 
 
 def test_calibration_learns_to_doubt_a_rare_action():
     shares, chances = np.array([0.95, 0.05]), np.full(20, 0.8)
-    evidences = [Calibration(shares, UNCALIBRATED).evidence(k, chances) for k in [0, 1] * 500]
+    evidences = [Calibration(shares, *UNCALIBRATED).evidence(k, chances) for k in [0, 1] * 500]
     is_right = np.random.default_rng(0).random(1000) < [0.9, 0.3] * 500
-    fitted = Calibration(shares, calibrated(np.array(evidences), is_right))
+    fitted = Calibration(shares, platt_scaling(evidences, is_right), None)
     assert [fitted.confidence(k, chances) for k in (0, 1)] == pytest.approx([0.9, 0.3], abs=0.05)
 
 
@@ -56,9 +52,9 @@ def test_the_best_spans_match_enumeration(seed):
         ),
         key=lambda e: gains[0, e[0] : e[1]].sum() + gains[1, e[2] : e[3]].sum(),
     )
-    assert best_spans(gains) == [best[:2], best[2:]]
+    assert best_spans(gains, 3) == [best[:2], best[2:]]
 
 
 def test_more_phrases_than_frames_still_come_in_order():
-    edges = np.ravel(best_spans(np.zeros((5, 2))))
+    edges = np.ravel(best_spans(np.zeros((5, 2)), 3))
     assert (np.diff(edges) >= 0).all() and (edges[1::2] > edges[::2]).all() and edges[-1] <= 2

@@ -1,5 +1,8 @@
-"""A data set's motions, read once and kept in memory: an hour of them takes 6 MB."""
+"""What the motion methods share. Motions are kept in memory: an hour of them takes 6 MB."""
 
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
 
@@ -7,11 +10,52 @@ import numpy as np
 
 from vidcap.corpus.dataset import Clip
 from vidcap.errors import InputError, UsageError
-from vidcap.methods.common.method import Inputs, Request
+from vidcap.methods.common.method import Decoded, Inputs, Method, Request, S
+from vidcap.metrics.timing import TimedCaption, evaluate_timings
 from vidcap.motion.body import FPS, JOINTS, placed
 from vidcap.motion.files import Motion, read_joint_map, read_motions
-from vidcap.results import Failure
+from vidcap.motion.story import Phrase, Story
+from vidcap.results import Evaluation, Failure
 from vidcap.runtime.terminal import counted, log, progress
+
+
+class MotionMethod(Method[S]):
+    """A method that times what it says."""
+
+    @abstractmethod
+    def tell(self, motions: Sequence[np.ndarray]) -> list[Story]:
+        """Caption motions on the canonical skeleton."""
+
+    @abstractmethod
+    def time_phrases(self, joints: np.ndarray, phrases: list[list[str]]) -> list[Phrase]:
+        """Forced alignment: find given phrases in a motion, in their order."""
+
+    @abstractmethod
+    def is_familiar(self, joints: np.ndarray) -> bool:
+        """Whether its poses are like those of the training clips."""
+
+    def decode(self, inputs: Sequence[np.ndarray]) -> list[Decoded]:
+        decoded = []
+        for joints, story in zip(inputs, self.tell(inputs), strict=True):
+            tokens = [token for phrase in story.segments for token in phrase.tokens]
+            timed = TimedCaption(
+                tokens=[token.text for token in tokens],
+                centres=[token.centre for token in tokens],
+                edges=[0.0, *(phrase.end for phrase in story.segments)],
+                length=len(joints),
+            )
+            decoded.append(Decoded(story.text, {"timing": asdict(timed)}))
+        return decoded
+
+    def measure(self, clips: Sequence[Clip], decoded: Sequence[Decoded]) -> Evaluation | None:
+        timed = [
+            (TimedCaption(**caption.details["timing"]), clip.timings)
+            for clip, caption in zip(clips, decoded, strict=True)
+            if clip.timings
+        ]
+        if not timed:
+            return None
+        return evaluate_timings([pair[0] for pair in timed], [pair[1] for pair in timed], FPS)
 
 
 def open_motions(request: Request, max_seconds: float | None = None) -> Inputs:
