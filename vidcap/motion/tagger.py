@@ -120,6 +120,9 @@ class ActionTagger(nn.Module):
         moved = 0.9 * chances[:, walk] * chances.new_tensor(turning > 0.55)
         chances[:, walk] -= moved
         chances[:, turn] += moved
+        circling = np.abs(smooth(Measures(joints).turning, 61))[middle] > 1.2
+        chances[:, turn] *= chances.new_tensor(1 - 0.99 * circling)  # that is a gait, not a turn
+        chances /= chances.sum(dim=1, keepdim=True)
         return TaggedFrames(chances.cpu().numpy(), states.cpu().numpy())
 
     def stretches(self, chances: np.ndarray) -> list[segments.Stretch]:
