@@ -65,6 +65,8 @@ def frames(rows, action, scene):
     scene_fps = scene.render.fps / scene.render.fps_base
     if action is None:
         return [scene.frame_start + round(float(row["start"]) * scene_fps) for row in rows]
+    if rows[0]["file"].lower().endswith((".glb", ".gltf", ".vrma")):  # timed from 0, not by keys
+        return [round(float(row["start"]) * scene_fps) for row in rows]
     first, last = action.frame_range
     end = int(rows[-1]["end_frame"])
     retimed = scene_fps * float(rows[-1]["end"]) / end

@@ -127,7 +127,7 @@ def fbx(takes, *, prefixes=("",), z_up=False, kind="LimbNode", root_scale=1, inh
     return f"; FBX 7.4.0 project file\n{body}".encode()
 
 
-def gltf(takes, *, skinned=True, interpolation="LINEAR", short_rotations=False):
+def gltf(takes, *, skinned=True, interpolation="LINEAR", short_rotations=False, first=0):
     """A glTF document and its buffer, in metres, with children listed before their parents."""
     rig, blob, views, accessors = next(iter(takes.values())), bytearray(), [], []
     last = len(rig.names) - 1
@@ -161,7 +161,7 @@ def gltf(takes, *, skinned=True, interpolation="LINEAR", short_rotations=False):
 
     animations = []
     for name, take in takes.items():
-        times, channels, samplers = store((1 + np.arange(take.frame_count)) / take.fps), [], []
+        times, channels, samplers = store((first + np.arange(take.frame_count)) / take.fps), [], []
         for joint, (turns, moves, _, _) in enumerate(_oriented(take, np.eye(3))):
             for path, values in (("rotation", _quaternions(turns)), ("translation", moves)):
                 if interpolation == "CUBICSPLINE":

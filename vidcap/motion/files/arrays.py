@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vidcap.motion.body import nearest_axes, turned, with_trunk
+from vidcap.motion.body import TRACKED, turned
 from vidcap.motion.files import rigs, smpl
 from vidcap.motion.files.joint_map import JointMap
 from vidcap.motion.files.layouts import COUNTS, SMPL, choose_layout, tracked_joints
@@ -18,7 +18,7 @@ from vidcap.motion.files.recording import (
 )
 
 _VECTOR_JOINTS = {263: 22, 251: 21}
-_FLAT_WIDTHS = {3 * joints for joints in (17, 21, 22, 32, 33)}
+_FLAT_WIDTHS = {3 * joints for joints in (17, 20, 21, 22, 25, 32, 33)}
 _SMPL_WIDTHS = {3 * joints for joints in (24, 52, 55)}  # as often rotations as positions
 _MOTION_KEYS = ("", "motion", "joints", "positions", "joint_positions", "keypoints3d")
 _FPS_KEYS = ("fps", "frame_rate", "framerate", "mocap_framerate", "mocap_frame_rate")
@@ -35,7 +35,7 @@ def recordings(
     rates = [arrays[key] for key in _FPS_KEYS if key in arrays and arrays[key].size == 1]
     fps = float(rates[0].item()) if rates else None
     if _holds_rotations(arrays):
-        yield from rigs.recordings(smpl.read_smpl(arrays, fps), JointMap())
+        yield from rigs.recordings([smpl.read_smpl(arrays, fps)], JointMap())
         return
     array = arrays[_motion_key(arrays)]
     batch = _as_batch(array)
@@ -99,7 +99,14 @@ def _as_batch(array: np.ndarray) -> np.ndarray | None:
             return batch.transpose(0, 3, 1, 2)  # motion diffusion keeps time last
         if batch.shape[3] == 3 and batch.shape[2] <= MAX_JOINTS:
             return batch
-        if batch.shape[3] == 4 and batch.shape[2] in (17, 33, 133):  # a tracker's confidence
+        if batch.shape[3] == 4 and batch.shape[2] in (
+            17,
+            20,
+            25,
+            32,
+            33,
+            133,
+        ):  # a tracker's confidence
             return batch
     if array.ndim < 4:
         batch = array if array.ndim == 3 else array[None]
@@ -143,13 +150,13 @@ def _recording(
     is_seen = motion[..., :3].any(axis=-1)
     is_on_floor = abs(motion[..., 1].min(where=is_seen, initial=100)) < 1e-5 * size
     up = "y" if is_vectors or is_on_floor else None
-    if layout.name == "mediapipe" and (nearest_axes(with_trunk(joints)) >= 4).all():
-        up = "-y"  # someone who lies across the picture, along X
     return Recording(
         joints,
         fps,
         layout.fps,
         up=up,
+        likely_up=layout.up,
+        is_vetted=joint_map.joints.keys() >= set(TRACKED[1:]),
         is_left_handed=layout.is_left_handed,
         choice=f"took its {motion.shape[1]} joints in the order of {layout.title}",
     )

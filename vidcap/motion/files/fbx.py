@@ -13,9 +13,9 @@ from vidcap.motion.files.recording import (
     NO_ANIMATION,
     NO_SKELETON,
     MotionError,
+    as_text,
 )
 from vidcap.motion.files.take import SampledTake, pose_to_matrix
-from vidcap.runtime.text import decode
 
 TIME_LIMIT_SECONDS = 300
 
@@ -28,10 +28,10 @@ def is_fbx(content: bytes) -> bool:
     return content.startswith(_BINARY_MAGIC) or b"FBXHeaderExtension" in head
 
 
-def read_fbx(content: bytes, path: Path) -> list[SampledTake]:
+def read_fbx(content: bytes) -> list[SampledTake]:
     """Each take that moves the skeleton, at the scene's rate and in the file's units and axes."""
     if not content.startswith(_BINARY_MAGIC):
-        content = decode(content, path).encode()
+        content = as_text(content).encode()
         # ufbx would give the part before the cut, in which some joints never move.
         if content.count(b"{") > content.count(b"}"):
             raise MotionError("is a cut-off FBX file: its braces are not closed. Export it again.")

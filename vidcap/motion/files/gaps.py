@@ -10,9 +10,38 @@ MAX_GAP_SECONDS = 0.5
 _LARGEST_COORDINATE = 1e12
 
 
-def fill_gaps(joints: np.ndarray, fps: float) -> tuple[np.ndarray, str]:
-    """The joints (frames, 13, 3) with short gaps interpolated, and a warning if there were any."""
-    is_lost = ~(np.abs(joints) < _LARGEST_COORDINATE).all(axis=-1)
+def frames_in_view(joints: np.ndarray, fps: float, is_gradual: bool = False) -> range | None:
+    """From a person's entry to their exit, if those are not the ends of (frames, 13, 3).
+
+    Unless `is_gradual`, only a long gap with a frame of nobody in it makes an entry or an exit.
+    """
+    is_lost = _is_lost(joints)
+    whole = np.flatnonzero(~is_lost.any(axis=1))
+    if not len(whole):
+        return None
+
+    def is_away(gap: np.ndarray) -> bool:
+        return is_gradual or (len(gap) > MAX_GAP_SECONDS * fps and gap.all(axis=1).any())
+
+    start, stop = int(whole[0]), int(whole[-1]) + 1
+    view = range(
+        start if is_away(is_lost[:start]) else 0, stop if is_away(is_lost[stop:]) else len(joints)
+    )
+    return view if len(view) < len(joints) else None
+
+
+def _is_lost(joints: np.ndarray) -> np.ndarray:
+    return ~(np.abs(joints) < _LARGEST_COORDINATE).all(axis=-1)
+
+
+def fill_gaps(joints: np.ndarray, fps: float, view: range | None) -> tuple[np.ndarray, str]:
+    """The joints (frames, 13, 3) with short gaps interpolated, and a warning if there were any.
+
+    The first and the last pose in `view` are held outside it.
+    """
+    if view:
+        joints = joints[np.clip(np.arange(len(joints)), view[0], view[-1])]
+    is_lost = _is_lost(joints)
     if not is_lost.any():
         return joints, ""
     joints, frames = joints.copy(), np.arange(len(joints))

@@ -1,9 +1,8 @@
 """The skeletal animation of glTF 2.0 files: .gltf, .glb and VRM's .vrma."""
 
 import base64
+import json
 import os
-import struct
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,16 +17,18 @@ from vidcap.motion.files.recording import (
     NO_ANIMATION,
     NO_SKELETON,
     MotionError,
+    as_text,
+    require_frames,
 )
 from vidcap.motion.files.take import SampledTake, pose_to_matrix, with_ancestors
 from vidcap.motion.rotations import slerp
-from vidcap.runtime.text import decode, read_bytes
+from vidcap.runtime.text import read_bytes
 
 _GLB_MAGIC = b"glTF"
 _COLUMNS = {"translation": slice(0, 3), "rotation": slice(3, 7), "scale": slice(7, 10)}
 _NUMBER_TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
-_MAX_OBJECTS = 500_000
+_MAX_OBJECTS = 2_000_000
 _USUAL_FPS = 30.0
 _VRM_PARTS = {
     "shoulder": "UpperArm",
@@ -48,40 +49,45 @@ def is_gltf(content: bytes, path: Path) -> bool:
 
 def read_gltf(content: bytes, path: Path) -> list[SampledTake]:
     """Each animation that moves the skeleton, sampled at the rate of its keys."""
-    from pygltflib import GLTF2
-
-    is_binary = content.startswith(_GLB_MAGIC)
-    if is_binary and int.from_bytes(content[8:12], "little") > len(content):
-        raise MotionError("is a cut-off GLB file. Copy or export it again.")
-    text = "" if is_binary else decode(content, path)
-    _require_worth_parsing(
-        content[20 : 20 + int.from_bytes(content[12:16], "little")] if is_binary else text.encode()
-    )
+    binary = b""
+    if content.startswith(_GLB_MAGIC):
+        if int.from_bytes(content[8:12], "little") > len(content):
+            raise MotionError("is a cut-off GLB file. Copy or export it again.")
+        end = 20 + int.from_bytes(content[12:16], "little")
+        content, binary = content[20:end].rstrip(b"\0"), content[end + 8 :]
+    if content.count(b"{") > _MAX_OBJECTS:
+        raise MotionError(f"has over {_MAX_OBJECTS:,} parts. Export fewer animations to a file.")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            file = GLTF2.load_from_bytes(content) if is_binary else GLTF2.gltf_from_json(text)
-        return list(_takes(file, _Accessors(file, path.parent)))
+        file = json.loads(as_text(content), object_hook=_Object)
+        if not file.animations:
+            raise MotionError(NO_ANIMATION if file.skins else NO_SKELETON)
+        return list(_takes(file, _Accessors(file, binary, path.parent)))
     except MotionError:
         raise
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, struct.error) as e:
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as e:
         raise MotionError(
             f"is a damaged glTF file, or not of version 2 ({str(e)[:80]}). Export it again."
         ) from e
 
 
-def _require_worth_parsing(document: bytes) -> None:
-    """The library takes a second for 5,000 objects, which would make these refusals slow."""
-    if document.count(b"{") > _MAX_OBJECTS:
-        raise MotionError(f"has over {_MAX_OBJECTS:,} parts. Export fewer animations to a file.")
-    if document.rstrip(b"\0 \t\n").endswith(b"}") and b'"animations"' not in document:
-        raise MotionError(NO_ANIMATION if b'"skins"' in document else NO_SKELETON)
+class _Object(dict[str, Any]):
+    """A JSON object whose members are attributes, and None where they are left out."""
+
+    __getattr__ = dict.get
 
 
 class _Accessors:
     """The arrays of a file, from its own binary chunk, from data URIs or from files beside it."""
 
-    def __init__(self, file: Any, folder: Path) -> None:
-        self._file, self._folder = file, folder
+    def __init__(self, file: Any, binary: bytes, folder: Path) -> None:
+        self._file, self._binary, self._folder = file, binary, folder
         self._buffers: dict[int, bytes] = {}
 
     def __getitem__(self, index: int) -> np.ndarray:
@@ -96,7 +102,7 @@ class _Accessors:
         if sparse := accessor.sparse:
             index_kind = np.dtype(_NUMBER_TYPES[sparse.indices.componentType])
             rows = self._view(sparse.indices, index_kind, sparse.count, 1)[:, 0]
-            values[rows] = self._view(sparse.values, kind, sparse.count, width)
+            values[rows] = self._view(sparse["values"], kind, sparse.count, width)
         return np.maximum(values / np.iinfo(kind).max, -1) if accessor.normalized else values
 
     def _view(self, place: Any, kind: np.dtype, count: int, width: int) -> np.ndarray:
@@ -113,7 +119,7 @@ class _Accessors:
 
     def _buffer(self, uri: str | None) -> bytes:
         if uri is None:
-            return bytes(self._file.binary_blob())
+            return self._binary
         if uri.startswith("data:"):
             return base64.b64decode(uri.partition(",")[2])
         name = Path(unquote(uri).replace("\\", "/"))
@@ -123,7 +129,7 @@ class _Accessors:
 
 
 def _takes(file: Any, accessors: _Accessors) -> Iterator[SampledTake]:
-    bones = {joint for skin in file.skins for joint in skin.joints}
+    bones = {joint for skin in file.skins or () for joint in skin.joints}
     order, parents = _skeleton(file, bones)
     places = {node: place for place, node in enumerate(order)}
     nodes = [file.nodes[node] for node in order]
@@ -157,6 +163,8 @@ def _takes(file: Any, accessors: _Accessors) -> Iterator[SampledTake]:
                 f"holds {total:,} frames or more of {len(nodes)} joints, and the limit is "
                 f"{MAX_POSES:,} frames times joints. Split it."
             )
+        first = max(0, round(start * fps))  # a viewer plays from 0, wherever the keys begin
+        require_frames(first + frames)
         times = start + np.arange(frames) / fps
         poses = {joint: np.tile(still[joint].astype("f4"), (frames, 1)) for joint, *_ in curves}
         for joint, part, curve in curves:
@@ -168,7 +176,8 @@ def _takes(file: Any, accessors: _Accessors) -> Iterator[SampledTake]:
             parents=parents,
             rest=rest,
             poses=poses,
-            frame_count=frames,
+            frame_count=first + frames,
+            first_frame=first,
             fps=fps,
             name=animation.name and str(animation.name),
             up="y",
@@ -181,11 +190,9 @@ def _takes(file: Any, accessors: _Accessors) -> Iterator[SampledTake]:
 
 def _skeleton(file: Any, bones: set[int]) -> tuple[list[int], list[int | None]]:
     """The bones and what they hang from, below one new root, and the place of each one's parent."""
-    from pygltflib import Node
-
     below = {child for node in file.nodes for child in node.children or ()}
     tops = [index for index in range(len(file.nodes)) if index not in below]
-    file.nodes.append(Node(name="Scene", children=tops))
+    file.nodes.append(_Object(name="Scene", children=tops))
     parents: list[int | None] = [None] * len(file.nodes)
     for index, node in enumerate(file.nodes):
         for child in node.children or ():

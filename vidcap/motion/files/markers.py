@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 
 from vidcap.motion.body import TRACKED
+from vidcap.motion.files.gaps import frames_in_view
 from vidcap.motion.files.joint_map import JointMap, mapped
 from vidcap.motion.files.recording import MAX_POSES, MotionError, Recording
 from vidcap.motion.files.structure import head_above
@@ -54,15 +55,13 @@ def recordings(content: bytes, joint_map: JointMap) -> Iterator[Recording]:
         limbs = np.stack([found[joint] for joint in TRACKED[1:]], axis=1)
         head = _first_seen(*([found["head"]] if "head" in found else []), head_above(limbs))
         joints = np.concatenate([head[:, None], limbs], axis=1)
-        # A trial often starts before the person has entered the cameras' view, and ends after.
-        seen = np.flatnonzero(np.isfinite(joints).all(axis=(1, 2)))
-        in_view = range(seen[0], seen[-1] + 1) if len(seen) else range(len(joints))
-        joints[: in_view.start], joints[in_view.stop :] = joints[in_view[0]], joints[in_view[-1]]
         yield Recording(
             joints,
             fps,
             choice="took joints that were estimated from its markers",
-            in_view=in_view if len(in_view) < len(joints) else None,
+            is_vetted=given.keys() >= set(TRACKED[1:]),
+            # Markers come into the cameras' view one by one.
+            in_view=frames_in_view(joints, fps, is_gradual=True),
         )
 
 

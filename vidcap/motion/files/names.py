@@ -11,12 +11,26 @@ from vidcap.motion.files.take import with_ancestors
 _NAMES = {
     "shoulder": ("upperarm", "uparm", "humerus", "shldr", "shldrbend", "arm", "shoulder"),
     "elbow": ("elbow", "forearm", "forearmbend", "lowerarm", "lowarm", "loarm", "radius"),
-    "wrist": ("wrist", "hand"),
+    "wrist": ("wrist", "hand", "armpalm", "palm"),
     "hip": ("upperleg", "upleg", "thigh", "thighbend", "femur", "hip", "leg"),
     "knee": ("knee", "lowerleg", "lowleg", "loleg", "shin", "calf", "tibia", "leg"),
-    "ankle": ("ankle", "foot"),
+    "ankle": ("ankle", "foot", "legankle"),
 }
 _FILLERS = {"bind", "bone", "def", "jnt", "joint", "skin", "stretch"}
+_CONTROLS = {"ik", "pole", "target", "control", "ctrl", "ctl", "effector", "platform"}
+_LEG_WORDS = {
+    "leg",
+    "thigh",
+    "femur",
+    "knee",
+    "shin",
+    "calf",
+    "tibia",
+    "ankle",
+    "foot",
+    "paw",
+    "arm",
+}
 _MOST_NAMESAKES = 6
 _SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
 
@@ -43,7 +57,7 @@ def _candidates(names: Mapping[int, str]) -> dict[str, list[int]]:
         spelling: [] for group in spellings.values() for spelling in group
     }
     for index, name in names.items():
-        words = _words(name)
+        words = _words(_spelt_out(name))
         kept = [word for word in words if not word.isdigit() and word not in _FILLERS]
         # Exporters put anything in front ("Bip01 L Thigh"), so take the longest known ending.
         endings = ["".join(kept[start:]) for start in range(len(kept))]
@@ -53,6 +67,24 @@ def _candidates(names: Mapping[int, str]) -> dict[str, list[int]]:
         joint: [index for spelling in group for *_, index in sorted(ranks[spelling])]
         for joint, group in spellings.items()
     }
+
+
+def is_control(name: str) -> bool:
+    """Whether this is a handle that the animator pulls, and no part of the body."""
+    return not _CONTROLS.isdisjoint(_words(name))
+
+
+def is_of_a_leg(name: str) -> bool:
+    return not _LEG_WORDS.isdisjoint(_words(name))
+
+
+def _spelt_out(name: str) -> str:
+    """3ds Max's CAT numbers a limb's bones, and then their pieces: LArm21 begins the forearm."""
+    return re.sub(
+        r"(?<=[LR])(Arm|Leg)([12])(?=\d?(_\d+)?$)",
+        lambda bone: ("Upper" if bone[2] == "1" else "Lower") + bone[1],
+        name,
+    )
 
 
 def side_of(name: str) -> str | None:

@@ -19,55 +19,66 @@ _PROPORTIONS = {
     "half of the hips' width": (HIPS, 0.02, 0.8),
 }
 _MOST_ASYMMETRY = 2.0
-_WAY_OUT = "Only a person's joint positions are accepted; if these are, give a joint map."
+_WAY_OUT = "Only a person is accepted. If this is one, name all twelve limb joints in a joint map."
 
 
-def require_person(tracked: np.ndarray) -> None:
+def require_person(tracked: np.ndarray, is_vetted: bool) -> None:
     """Refuse (frames, 13, 3) finite positions that no human body could have."""
     joints = body.with_trunk(tracked[:: 1 + len(tracked) // _SAMPLE_FRAMES])
-    bones = np.linalg.norm(joints - joints[:, body.PARENTS], axis=-1)
-    low, usual, high = np.quantile(bones, [0.25, 0.5, 0.75], axis=0)
-    leg = body.leg_length(joints)
-    if not leg > 1e-9:
-        raise MotionError(f"the legs have no length. {_WAY_OUT}")
-    if np.median((high - low)[_LIMBS] / np.maximum(usual[_LIMBS], 1e-9 * leg)) > 0.25:
-        raise MotionError(f"the bones change their length from frame to frame. {_WAY_OUT}")
-    for part, (ends, least, most) in _PROPORTIONS.items():
-        ratios = usual[ends] / leg
-        for ratio in ratios:
-            if not least <= ratio <= most:
-                raise MotionError(
-                    f"not a person's skeleton: the {part} is {ratio:.2f} of the leg's length, "
-                    f"where {least} to {most} is accepted. {_WAY_OUT}"
-                )
-        if (asymmetry := ratios.max() / ratios.min()) > _MOST_ASYMMETRY:
-            raise MotionError(
-                f"not a person's skeleton: the {part} is {asymmetry:.1f} times as long on one side "
-                f"as on the other. {_WAY_OUT}"
-            )
-    # Proportions alone would shut out cartoons, and posture alone would shut out a crawl.
-    if usual[NECK] > 0.85 * leg and _is_on_all_fours(joints):
-        raise MotionError(
-            f"not a person's skeleton: it is on four legs, with a trunk {usual[NECK] / leg:.2f} of "
-            "their length, where a person's is about 0.6. Only human motion is accepted."
-        )
+    if not body.leg_length(joints) > 1e-9:
+        raise MotionError("the legs have no length.")
+    if is_vetted:
+        return
+    if cause := why_no_person(joints):
+        raise MotionError(cause)
+    require_two_legs(4 if is_on_all_fours(joints) else 2)
+
+
+def require_two_legs(count: int) -> None:
+    if count > 2:
+        legs = {4: "four", 6: "six", 8: "eight"}.get(count, count)
+        raise MotionError(f"not a person's skeleton: it is on {legs} legs. {_WAY_OUT}")
 
 
 def is_person(tracked: np.ndarray) -> bool:
     tracked = tracked[np.isfinite(tracked).all(axis=(1, 2))]
-    if not len(tracked):
-        return False
-    try:
-        require_person(tracked)
-    except MotionError:
-        return False
-    return True
+    return len(tracked) > 0 and not why_no_person(body.with_trunk(tracked))
 
 
-def _is_on_all_fours(joints: np.ndarray) -> bool:
-    """Whether arms and legs mostly point the same way, and across the trunk."""
-    trunk = body.bone_directions(joints)[:, NECK]
+def why_no_person(joints: np.ndarray) -> str | None:
+    """What is wrong with the bones of (frames, 15, 3) positions, if anything is."""
+    bones = np.linalg.norm(joints - joints[:, body.PARENTS], axis=-1)
+    low, usual, high = np.quantile(bones, [0.25, 0.5, 0.75], axis=0)
+    leg = body.leg_length(joints)
+    if not leg > 1e-9:
+        return f"the legs have no length. {_WAY_OUT}"
+    if np.median((high - low)[_LIMBS] / np.maximum(usual[_LIMBS], 1e-9 * leg)) > 0.25:
+        return f"the bones change their length from frame to frame. {_WAY_OUT}"
+    for part, (ends, least, most) in _PROPORTIONS.items():
+        ratios = usual[ends] / leg
+        for ratio in ratios:
+            if not least <= ratio <= most:
+                return (
+                    f"not a person's skeleton: the {part} is {ratio:.2f} of the leg's length, "
+                    f"where {least} to {most} is accepted. {_WAY_OUT}"
+                )
+        if (asymmetry := ratios.max() / ratios.min()) > _MOST_ASYMMETRY:
+            return (
+                f"not a person's skeleton: the {part} is {asymmetry:.1f} times as long on one side "
+                f"as on the other. {_WAY_OUT}"
+            )
+    return None
+
+
+def is_on_all_fours(joints: np.ndarray) -> bool:
+    """Whether arms and legs mostly point the same way, across a trunk as long as an animal's.
+
+    Proportions alone would shut out cartoons, and posture alone would shut out a crawl.
+    """
+    trunk = joints[:, NECK] - joints[:, body.PELVIS]
+    if np.median(np.linalg.norm(trunk, axis=-1)) <= 0.85 * body.leg_length(joints):
+        return False
     arms = unit(joints[:, WRISTS] - joints[:, SHOULDERS]).mean(axis=1)
     legs = unit(joints[:, ANKLES] - joints[:, HIPS]).mean(axis=1)
-    along_trunk = np.abs([(limbs * trunk).sum(axis=-1) for limbs in (arms, legs)]).mean(axis=0)
+    along_trunk = np.abs([(limbs * unit(trunk)).sum(axis=-1) for limbs in (arms, legs)]).mean(0)
     return bool(np.median(along_trunk) < 0.7 and np.median((arms * legs).sum(axis=-1)) > 0.4)

@@ -1,18 +1,18 @@
 """One way in for every motion file."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from vidcap.errors import InputError
+from vidcap.errors import InputError, suggest
 from vidcap.motion import body
 from vidcap.motion.files import arrays, fbx, gltf, markers, npy, rigs
 from vidcap.motion.files.bvh import Bvh, parse_bvh
-from vidcap.motion.files.gaps import fill_gaps
+from vidcap.motion.files.gaps import fill_gaps, frames_in_view
 from vidcap.motion.files.joint_map import JointMap
 from vidcap.motion.files.layouts import layout_name
 from vidcap.motion.files.person import require_person
@@ -22,11 +22,13 @@ from vidcap.motion.files.recording import (
     MAX_SECONDS,
     MotionError,
     Recording,
+    as_text,
     require_frames,
 )
 from vidcap.motion.files.take import Take
+from vidcap.motion.files.upright import up_axis
 from vidcap.runtime.terminal import log
-from vidcap.runtime.text import decode, read_bytes
+from vidcap.runtime.text import read_bytes
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,11 @@ class Motion:
     repairs: tuple[str, ...] = ()  # what was mended in reading it
 
     @property
+    def take(self) -> str | None:
+        """The name of its animation, in the formats that give one."""
+        return self.recording.take.name if self.recording and self.recording.take else None
+
+    @property
     def duration(self) -> float:
         return self.frame_count / self.fps
 
@@ -51,10 +58,14 @@ def read_motions(
     fps: float | None = None,
     joint_map: JointMap | None = None,
     layout: str | None = None,
+    take: str | None = None,
 ) -> list[Motion]:
-    """Every motion in a file. `fps` serves files that state no frame rate, and `layout` arrays."""
+    """Every motion in a file, or those of one `take`, which is a name or a number.
+
+    `fps` serves files that state no frame rate, and `layout` arrays.
+    """
     motions = []
-    for motion in each_motion(path, fps=fps, joint_map=joint_map, layout=layout):
+    for motion in each_motion(path, fps=fps, joint_map=joint_map, layout=layout, take=take):
         if isinstance(motion, InputError):
             raise motion
         motions.append(motion)
@@ -68,6 +79,7 @@ def each_motion(
     fps: float | None = None,
     joint_map: JointMap | None = None,
     layout: str | None = None,
+    take: str | None = None,
 ) -> list[Motion | InputError]:
     """The motions of a file, or of an array that messages call `name`.
 
@@ -81,7 +93,7 @@ def each_motion(
         else:
             numbers = {"": source} if source.dtype.kind in "fiu" else {}
             found = arrays.recordings(numbers, joint_map, layout)
-        return _motions(found, path, fps, joint_map.up)
+        return _motions(found if take is None else _chosen(found, take), path, fps, joint_map.up)
 
 
 @contextmanager
@@ -104,20 +116,36 @@ def _recordings(path: Path, joint_map: JointMap, layout: str | None) -> Iterator
     elif markers.is_c3d(content):
         yield from markers.recordings(content, joint_map)
     else:
-        for take in _takes(content, path):
-            yield from rigs.recordings(take, joint_map)
+        yield from rigs.recordings(_takes(content, path), joint_map)
 
 
-def _takes(content: bytes, path: Path) -> Iterable[Take]:
+def _takes(content: bytes, path: Path) -> Sequence[Take]:
     if not content:
         raise MotionError("is empty.")
     if fbx.is_fbx(content):
-        return fbx.read_fbx(content, path)
+        return fbx.read_fbx(content)
     if gltf.is_gltf(content, path):
         return gltf.read_gltf(content, path)
     if b"HIERARCHY" not in content[:16384].replace(b"\0", b"").upper():  # in any encoding
         raise MotionError("is not a BVH, FBX, glTF, C3D or NumPy file, or its start is damaged.")
-    return [parse_bvh(decode(content, path))]
+    return [parse_bvh(as_text(content))]
+
+
+def _chosen(recordings: Iterable[Recording], wanted: str) -> list[Recording]:
+    found = list(recordings)
+    names = [(one.take and one.take.name) or "" for one in found]
+    # Blender calls a take "Armature|Walk".
+    for spelt in (str, str.casefold, lambda name: name.rpartition("|")[2].casefold()):
+        if same := [
+            one for one, n in zip(found, names, strict=True) if n and spelt(n) == spelt(wanted)
+        ]:
+            return same
+    if wanted in map(str, range(len(found))):
+        return [found[int(wanted)]]
+    way_out = f"Its takes have no names, and their numbers are 0 to {len(found) - 1}."
+    raise MotionError(
+        f"has no take '{wanted}'. {suggest(wanted, names) if any(names) else way_out}"
+    )
 
 
 def _motions(
@@ -130,7 +158,8 @@ def _motions(
             motion = _motion(replace(recording, up=up or recording.up), fps)
         except MotionError as error:
             causes.append(str(error))
-            motions.append(InputError(path, f"motion {number}: {error}"))
+            name = f" ({recording.take.name})" if recording.take and recording.take.name else ""
+            motions.append(InputError(path, f"motion {number}{name}: {error}"))
             continue
         require_frames(frames := frames + max(motion.frame_count, len(motion.joints)))
         for repair in motion.repairs:
@@ -153,24 +182,27 @@ def _motion(recording: Recording, given_fps: float | None) -> Motion:
             f"lasts {frames / fps / 3600:.1f} hours, and the limit is {MAX_SECONDS // 3600}. "
             "Split it."
         )
-    tracked, filled = fill_gaps(recording.joints, fps)
-    require_person(tracked)
+    view = recording.in_view or frames_in_view(recording.joints, fps)
+    tracked, filled = fill_gaps(recording.joints, fps, view)
+    seen = tracked[view.start : view.stop] if view else tracked
+    require_person(seen, recording.is_vetted)
+    up = recording.up or up_axis(seen, fps, recording.likely_up)
     repairs = [filled] if filled else []
     if isinstance(recording.take, Bvh) and recording.take.declared_frames != frames:
         declared = recording.take.declared_frames
         repairs.append(f"declares {declared} frames and holds {frames}; using those.")
-    if recording.take and recording.take.up and not recording.up:
+    if recording.take and recording.take.up not in (None, up) and not recording.up:
         repairs.append(
-            f"should have {recording.take.up} up, but nobody stands or lies on that floor, so the "
-            "axis is taken from the body. `up` in a joint map sets it."
+            f"should have {recording.take.up} up, but the body moves as if {up} were up, so that "
+            "axis is taken. `up` in a joint map sets it."
         )
-    if view := recording.in_view:
+    if view and not (recording.take and recording.take.first_frame):
         repairs.append(f"shows the whole person only from frame {view[0]} to frame {view[-1]}.")
     return Motion(
-        body.canonical(tracked, fps, recording.up, recording.is_left_handed),
+        body.canonical(tracked, fps, up, recording.is_left_handed),
         float(fps),
         frames,
         fps_is_assumed=recording.fps is None and given_fps is None,
-        recording=replace(recording, joints=tracked),
+        recording=replace(recording, joints=tracked, up=up, in_view=view),
         repairs=tuple(repairs),
     )

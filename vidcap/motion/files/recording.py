@@ -1,5 +1,7 @@
 """What every reader returns, and the limits that they share."""
 
+import json
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,12 +32,20 @@ class Recording:
     fps: float | None = None  # as the file states it
     usual_fps: float = 20.0  # of its format, for a file that states none
     up: str | None = None  # where the format fixes it
+    likely_up: str | None = None  # where it only suggests one
     is_left_handed: bool | None = None  # None leaves it to the way that the knees bend
     take: Take | None = None  # the file's own skeleton, if it has one
     root: int = 0  # the joint of `take` from which this person hangs
     choice: str = ""  # which of the file's joints were taken, in words
     is_guessed: bool = False  # whether that choice rests on the rig's structure alone
+    is_vetted: bool = False  # whether its rig, or the user's joint map, says that it is a person
     in_view: range | None = None  # the frames from a person's entry to their exit, if not all
+
+
+def as_text(content: bytes) -> str:
+    """A BVH or FBX file's text. Only names go beyond ASCII, and they need not be spelt rightly."""
+    text = content.decode(json.detect_encoding(content), "replace")  # UTF-8, 16 or 32
+    return re.sub(r"\r+\n?", "\n", text.rstrip("\x1a"))
 
 
 def require_frames(count: int) -> None:

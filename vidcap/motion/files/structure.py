@@ -5,15 +5,15 @@ person's two longest pairs are the legs and the arms. `poses` is (1 + frames, jo
 pose, then a sample of the motion.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Container, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from vidcap.motion import body
-from vidcap.motion.files.names import side_of
-from vidcap.motion.files.take import Take, with_ancestors
+from vidcap.motion.files.names import is_of_a_leg, side_of
+from vidcap.motion.files.take import Take, common_ancestor, with_ancestors, with_descendants
 from vidcap.motion.rotations import unit
 
 _LONGEST_CHAIN = 14  # joints from a branch within which its limb ends
@@ -37,9 +37,9 @@ class _Pair(NamedTuple):
     depth: int  # of the joint that both branch from
 
 
-def find_limbs(take: Take, poses: np.ndarray) -> list[int] | None:
+def find_limbs(take: Take, bones: Container[int], poses: np.ndarray) -> list[int] | None:
     """The twelve joints of TRACKED that follow the head, if the rig has two pairs of limbs."""
-    pairs = sorted(_pairs(take.parents, poses), key=lambda pair: -pair.first.score)[:2]
+    pairs = sorted(_pairs(take.parents, bones, poses), key=lambda pair: -pair.first.score)[:2]
     if len(pairs) < 2:
         return None
     legs, arms = sorted(pairs, key=lambda pair: (pair.depth, _width(pair, poses)))
@@ -51,7 +51,32 @@ def find_limbs(take: Take, poses: np.ndarray) -> list[int] | None:
     return [joint for limb in limbs for joint in limb.joints]
 
 
-def find_head(limbs: Sequence[int], poses: np.ndarray) -> int | None:
+def count_legs(
+    take: Take, bones: Collection[int], poses: np.ndarray, limbs: Sequence[int], by_name: bool
+) -> int:
+    """How many limbs reach the floor that the legs among `limbs` stand on.
+
+    A long coat does too, so where names mean something, only those of legs count.
+    """
+    if by_name:
+        bones = {joint for joint in bones if is_of_a_leg(take.names[joint])}
+    hips, ankles = poses[1:, [limbs[6], limbs[9]]], poses[1:, [limbs[8], limbs[11]]]
+    drop = (ankles - hips).mean(axis=1)
+    leg = np.median(_span(poses, limbs[6], limbs[7]) + _span(poses, limbs[7], limbs[8]))
+    feet, own = [ankles.mean(axis=1)], set(with_ancestors([limbs[8], limbs[11]], take.parents))
+    trunk = with_descendants(common_ancestor(limbs, take.parents), take.parents)
+    for first, second, _ in _pairs(take.parents, set(trunk) & set(bones), poses):
+        ends = poses[1:, [first.joints[2], second.joints[2]]].mean(axis=1)
+        depth = ((ends - hips.mean(axis=1)) * drop).sum(axis=-1) / (drop * drop).sum(axis=-1)
+        # Control rigs repeat a leg in the same place.
+        is_new = all(np.median(np.linalg.norm(ends - foot, axis=-1)) > 0.15 * leg for foot in feet)
+        is_long = first.lengths.sum() > 0.5 * leg and first.joints[1] not in own
+        if is_new and is_long and np.median(depth) > 0.7:
+            feet.append(ends)
+    return 2 * len(feet)
+
+
+def find_head(limbs: Sequence[int], bones: Sequence[int], poses: np.ndarray) -> int | None:
     """The joint that stays nearest to where a head would be, if any is near."""
     figure = poses[1:, limbs]
     expected = head_above(figure)
@@ -60,8 +85,8 @@ def find_head(limbs: Sequence[int], poses: np.ndarray) -> int | None:
     distances = np.median(np.linalg.norm(offsets, axis=-1), axis=0)
     heights = 1 + np.median((offsets * unit(rise)[:, None]).sum(axis=-1), axis=0)
     # A joint level with the shoulders gives the head no direction.
-    candidates = np.flatnonzero((heights > 0.5) & (distances < heights))
-    return int(min(candidates, key=distances.__getitem__)) if len(candidates) else None
+    candidates = [j for j in bones if heights[j] > 0.5 and distances[j] < heights[j]]
+    return min(candidates, key=distances.__getitem__, default=None)
 
 
 def head_above(limbs: np.ndarray) -> np.ndarray:
@@ -70,7 +95,7 @@ def head_above(limbs: np.ndarray) -> np.ndarray:
     return neck + (neck - pelvis) * body.LENGTHS[body.HEAD] / body.LENGTHS[body.NECK]
 
 
-def _pairs(parents: Sequence[int | None], poses: np.ndarray) -> list[_Pair]:
+def _pairs(parents: Sequence[int | None], bones: Container[int], poses: np.ndarray) -> list[_Pair]:
     children: dict[int | None, list[int]] = {}
     chains: dict[int, list[int]] = {}  # from each joint, the longest way to a leaf
     reach: dict[int, float] = {}  # the length of that way, from the joint's parent
@@ -81,13 +106,14 @@ def _pairs(parents: Sequence[int | None], poses: np.ndarray) -> list[_Pair]:
         longest = max(below, key=reach.__getitem__, default=None)
         chains[joint] = [joint, *([] if longest is None else chains[longest])][:_LONGEST_CHAIN]
         reach[joint] = 0.0 if parent is None else float(np.median(_span(poses, parent, joint)))
+        reach[joint] *= joint in bones
         reach[joint] += 0.0 if longest is None else reach[longest]
         if len(below) < 2:
             continue
         # Seen from the hips, the spine leads to an arm. That one has its partner already.
         paired = {limb.joints for pair in pairs for limb in (pair.first, pair.second)}
         starts = sorted(below, key=reach.__getitem__)[-_MOST_LIMBS:]
-        found = (_best_limb(chains[start], poses) for start in starts)
+        found = (_best_limb([j for j in chains[start] if j in bones], poses) for start in starts)
         limbs = [limb for limb in found if limb and limb.joints not in paired]
         depth = len(with_ancestors([joint], parents))
         taken: set[tuple[int, ...]] = set()
@@ -99,6 +125,8 @@ def _pairs(parents: Sequence[int | None], poses: np.ndarray) -> list[_Pair]:
 
 
 def _best_limb(chain: list[int], poses: np.ndarray) -> _Limb | None:
+    if len(chain) < 3:
+        return None
     spans = np.linalg.norm(np.diff(poses[1:, chain], axis=1), axis=-1)
     is_apart = np.median(spans, axis=0) > 0.01 * np.median(spans, axis=0).sum()
     chain = [chain[0], *(joint for joint, apart in zip(chain[1:], is_apart, strict=True) if apart)]

@@ -21,6 +21,7 @@ class Take(ABC):
     parents: Sequence[int | None]
     frame_count: int
     fps: float | None
+    first_frame: int = 0  # of the first key, whose pose is held until then
     name: str | None = None
     up: str | None = None  # as the file declares it
     roles: Mapping[str, int] = {}  # the canonical joints that the file itself points out
@@ -60,9 +61,12 @@ class SampledTake(Take):
     names: Sequence[str]
     parents: Sequence[int | None]
     rest: np.ndarray  # (joints, 4, 4)
-    poses: Mapping[int, np.ndarray]  # (frames, 10), for each joint that is animated
+    poses: Mapping[
+        int, np.ndarray
+    ]  # (frames from the first key, 10), for each joint that is animated
     frame_count: int
     fps: float | None
+    first_frame: int = 0
     name: str | None = None
     up: str | None = None
     roles: Mapping[str, int] = field(default_factory=dict)
@@ -70,7 +74,7 @@ class SampledTake(Take):
 
     def local(self, joint: int, frames: np.ndarray | None) -> np.ndarray:
         if frames is not None and joint in self.poses:
-            return pose_to_matrix(self.poses[joint][frames])
+            return pose_to_matrix(self.poses[joint][np.maximum(frames - self.first_frame, 0)])
         return np.broadcast_to(self.rest[joint], (1 if frames is None else len(frames), 4, 4))
 
 
