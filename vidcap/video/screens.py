@@ -1,0 +1,221 @@
+"""Slides, title cards and screen recordings, whose meaning is in their text and not their look.
+
+Most footage is turned away by its shading alone, so no text is read in it. In what is left, the
+text must be the picture's subject: a banner, subtitles or a game's score are not.
+"""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean, median
+from typing import Literal
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from vidcap.video.describer import Description
+from vidcap.video.layout import heading_of, is_sure, legible, letters, type_size, words
+from vidcap.video.models.ocr import Line, Page, read_page
+from vidcap.video.read.frames import Frames
+from vidcap.video.read.picture import Picture
+
+Kind = Literal["slide", "card", "screen", "text"]
+
+_SIDE = 320  # pixels, of the copy in which shading is measured
+_FLAT, _EDGE, _SHARP = 4, 16, 48  # steps between neighbouring pixels, in levels of 255
+_DRAWN, _PLAIN, _ILLUSTRATED = 0.1, 0.33, 0.6  # the most shading, as `_shading` gives it
+_STILL, _INSET = 0.02, 0.12  # the shares of a picture that a pointer and a presenter change
+_MIDDLE = (0.12, 0.7)  # of the height; logos and scores lie above, banners and subtitles below
+_MOST_READ = 5  # frames of one clip
+_CARD_WORDS = 25
+_QUOTED_CHARACTERS = 110
+
+
+@dataclass(frozen=True)
+class Screen:
+    kind: Kind
+    heading: str | None
+    lines: tuple[str, ...]  # the rest of the main text, in reading order
+    confidence: float
+
+
+def describe_screen(frames: Frames) -> Description | None:
+    """A caption that quotes the clip's text, or None for footage. Give it evenly spaced frames."""
+    screens = find_screens(frames)
+    if not screens:
+        return None
+    headings = [*dict.fromkeys(s.heading for s in screens if s.heading and s.kind != "screen")]
+    fullest = max(screens, key=lambda screen: len(" ".join(screen.lines)))
+    if len(headings) > 1 and fmean(screen.kind == "slide" for screen in screens) >= 0.5:
+        text = f"A presentation shows slides titled {quoted(headings)}."
+    else:
+        text = _sentence(fullest)
+    confidence = round(min(screen.confidence for screen in screens), 2)
+    return Description(text, confidence=confidence, doubtful=False)
+
+
+def find_screens(frames: Frames) -> list[Screen]:
+    """What the frames that differ show, in order. Empty unless nearly all of them are screens."""
+    smalls = [_shrunk(picture) for picture in frames.images]
+    shown = [place for place, small in enumerate(smalls) if _steps(small).max() > _EDGE]
+    if not shown:
+        return []
+    smalls, pictures = [smalls[i] for i in shown], [frames.images[i] for i in shown]
+    shading = [*map(_shading, smalls)]
+    is_still = [_change(small, smalls) <= _STILL for small in smalls]
+    likely = [i for i, own in enumerate(shading) if own <= (_PLAIN, _ILLUSTRATED)[is_still[i]]]
+    if len(likely) < 0.8 * len(smalls):
+        return []
+    distinct = [likely[-1]]  # from the end, where a slide that is built up is whole
+    for place in reversed(likely):
+        if cv2.absdiff(smalls[place], smalls[distinct[-1]]).max() > _SHARP:
+            distinct.append(place)
+    spread = np.linspace(0, len(distinct) - 1, min(len(distinct), _MOST_READ)).round()
+    screens, misses, page = [], 0, None
+    for place in (distinct[int(rank)] for rank in spread):
+        page = read_page(pictures[place], page)
+        if screen := _as_screen(page, smalls[place], smalls):
+            screens.append(screen)
+        elif (misses := misses + 1) > (len(spread) - 1) // 2:
+            return []
+    return screens[::-1]
+
+
+def quoted(texts: Iterable[str], room: int = _QUOTED_CHARACTERS) -> str:
+    """As many of the texts as there is room for, as in: "Sales", "Support" and "Accounts"."""
+    quotes: list[str] = []
+    for text in texts:
+        if len(text) > room and quotes:
+            break
+        if len(text) > room:
+            text = textwrap.wrap(text, room)[0] + "…"
+        quotes.append('"{}"'.format(text.replace('"', "'").rstrip(".,;: ")))
+        room -= len(text)
+    return " and ".join(filter(None, [", ".join(quotes[:-1]), quotes[-1]]))
+
+
+def _sentence(screen: Screen) -> str:
+    texts = [screen.heading, *screen.lines] if screen.heading else screen.lines
+    if screen.kind == "slide" and screen.heading:
+        body = f" reads {quoted(screen.lines[:4])}" if screen.lines else " shows a figure"
+        return f"A slide titled {quoted([screen.heading])}{body}."
+    if screen.kind == "screen":
+        return f"A screen recording shows the text {quoted(texts[:3])}."
+    opening = "A title card" if screen.kind == "card" else "Text on the screen"
+    return f"{opening} reads {quoted(texts[:4])}."
+
+
+def _as_screen(page: Page, small: Picture, others: Sequence[Picture]) -> Screen | None:
+    height, width, _ = page.picture.shape
+    lines = legible(page.lines)
+    read = sum(line.box.width for line in page.lines if is_sure(line))
+    if not words(lines) or read < sum(line.box.width for line in page.lines) / 2:
+        return None
+    is_text = np.zeros(small.shape[:2], bool)
+    for line in page.lines:
+        left, top, right, bottom = (round(edge * small.shape[1] / width) for edge in line.box)
+        is_text[max(top - 2, 0) : bottom + 2, max(left - 2, 0) : right + 2] |= line.score > 0.5
+    share, shading = _share_of_detail(small, is_text), _shading(small)
+    moving = _change(small, others, ignored=is_text)
+    upper = [line for line in lines if line.box.top + line.box.bottom < 2 * _MIDDLE[1] * height]
+    middle = [line for line in upper if line.box.top + line.box.bottom > 2 * _MIDDLE[0] * height]
+    heading = heading_of(lines)
+    is_titled = bool(heading) and heading[0].box.top < height / 4 and words(heading) > 0
+    is_body = len(middle) > 1 and words(middle) >= 4 and words(lines) >= 8
+
+    is_all_text = share >= 0.85 and (
+        (words(middle) > 0 and (shading <= _DRAWN or moving <= _INSET))
+        or (words(upper) > 0 and share >= 0.95 and moving <= _STILL / 4)
+    )
+    is_mostly_text = share >= 0.6 and is_body and moving <= _INSET
+    is_figure = is_titled and moving <= _STILL and (is_body or shading <= _DRAWN)
+    if not (is_all_text or is_mostly_text or is_figure):
+        return None
+    kind = _kind(lines, heading, is_titled, is_all_text, (width, height))
+    if kind == "screen":  # menus and status bars lie along its top and bottom
+        inner = [line for line in lines if 0.06 * height < line.box.top < 0.9 * height]
+        heading, lines = [], inner if words(inner) > words(lines) / 2 else lines
+    body = _unwrapped([line for line in lines if line not in heading and letters(line.text) > 1])
+    if not (heading or body):
+        return None
+    confidence = fmean(line.score for line in lines) * (0.95 if is_all_text else 0.8)
+    return Screen(kind, " ".join(line.text for line in heading) or None, body, confidence)
+
+
+def _kind(
+    lines: Sequence[Line],
+    heading: Sequence[Line],
+    is_titled: bool,
+    is_all_text: bool,
+    size: tuple[int, int],
+) -> Kind:
+    """Slides and cards keep a margin and are made to be read from afar. Programs do neither."""
+    width, height = size
+    at_edge = sum(line.box.left < 0.015 * width for line in lines)
+    usual, largest = (pick(map(type_size, lines)) / max(size) for pick in (median, max))
+    is_small = usual < 0.028 and largest < 0.038 and len(lines) > 4
+    if is_small or (at_edge > len(lines) / 3 and usual < 0.07):
+        return "screen"
+    if is_titled and not (is_all_text and len(heading) == len(lines)):
+        return "slide"
+    is_central = median(line.box.top for line in lines) > height / 5
+    return "card" if is_central and words(lines) <= _CARD_WORDS else "text"
+
+
+def _unwrapped(lines: Sequence[Line]) -> tuple[str, ...]:
+    """A line that starts in lower case, close under an unfinished one, carries it on."""
+    texts: list[str] = []
+    for above, line in zip([None, *lines], lines, strict=False):
+        if (
+            above
+            and abs(line.box.top - above.box.bottom) < line.box.height / 2
+            and line.text[0].islower()
+            and words([above]) > 2
+            and not above.text.endswith((".", "!", "?", ":"))
+        ):
+            texts[-1] += f" {line.text}"
+        else:
+            texts.append(line.text)
+    return tuple(texts)
+
+
+def _shrunk(picture: Picture) -> Picture:
+    height, width, _ = picture.shape
+    scale = min(_SIDE / max(width, height), 1)
+    size = max(round(width * scale), 1), max(round(height * scale), 1)
+    return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
+
+
+def _steps(small: Picture) -> NDArray[np.uint8]:
+    gradient = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    return np.maximum.reduce(cv2.split(gradient))
+
+
+def _shading(small: Picture) -> float:
+    """The share of the picture, away from sharp edges, that is not flat. A camera leaves much."""
+    steps = _steps(small)
+    if steps[: round(_MIDDLE[1] * len(steps))].max(initial=0) <= _SHARP:
+        return 1.0  # there is no print
+    away = cv2.dilate(steps, np.ones((5, 5), np.uint8)) <= _SHARP
+    return float((steps[away] > _FLAT).mean()) if away.any() else 1.0
+
+
+def _share_of_detail(small: Picture, is_text: NDArray[np.bool_]) -> float:
+    """How much of the picture's detail is text. Rules, frames and bars count for neither."""
+    edges = (_steps(small) > _EDGE).astype(np.uint8)
+    across, down = (
+        cv2.morphologyEx(edges, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
+        for shape in ((1, 25), (25, 1))
+    )
+    text, other = edges[is_text].sum(), (edges > across | down)[~is_text].sum()
+    return float(text / max(text + other, 1))
+
+
+def _change(
+    small: Picture, others: Sequence[Picture], ignored: NDArray[np.bool_] | None = None
+) -> float:
+    """The share of the picture that differs in a typical other frame."""
+    differs = [cv2.absdiff(small, other).max(axis=2) > _EDGE for other in others]
+    shares = sorted((own if ignored is None else own & ~ignored).mean() for own in differs)
+    return float(shares[len(shares) // 2])
