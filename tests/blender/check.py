@@ -23,7 +23,8 @@ from vidcap.motion.files import read_motions
 from vidcap.motion.files.bvh import parse_bvh
 from vidcap.motion.files.export import to_bvh
 from vidcap.motion.split import write_bvh
-from vidcap.output.formats import TABLES
+from vidcap.output.formats import csv_row, segment_rows
+from vidcap.output.segments import COLUMNS
 
 SUFFIXES = ".bvh", ".fbx", ".z-up.fbx", ".glb", ".npz"
 
@@ -58,11 +59,10 @@ def check_formats(folder, results):
 
 
 def check_blender(folder, results):
-    table = TABLES["segments"]
     for suffix in (".bvh", ".fbx", ".glb"):
         library = [result for name, result in results.items() if Path(name).suffix == suffix]
-        rows = "".join(table.rows(r, r) for r in library if ".z-up" not in r.path)
-        (folder / f"segments{suffix}.csv").write_text(table.header(None) + rows)
+        rows = "".join(segment_rows(r) for r in library if ".z-up" not in r.path)
+        (folder / f"segments{suffix}.csv").write_text(csv_row(COLUMNS) + rows)
     blender("inspect", folder)
     found = json.loads((folder / "found.json").read_text())
     pelvis = parse_bvh((folder / "example.bvh").read_text()).positions([0])[:, 0]

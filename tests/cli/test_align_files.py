@@ -18,7 +18,7 @@ from vidcap.motion.files import read_motions
 from vidcap.motion.files.bvh import parse_bvh
 from vidcap.motion.files.export import to_bvh
 from vidcap.motion.split import write_bvh
-from vidcap.output.formats import TABLES, as_text
+from vidcap.output.formats import as_text, segment_rows
 
 MOTION = EXAMPLES / "motion.npy"
 
@@ -103,7 +103,7 @@ def test_output_shows_labels_doubt_and_words_that_are_not_shown():
     _, _, timed, _, absent, shown = as_text(result, with_id=False).splitlines()
     assert timed.endswith("he sits  (sit, confidence 0.25, doubtful)")
     assert absent.endswith("sits  (not shown by the motion)") and shown.endswith("sits")
-    assert TABLES["segments"].rows(result, result) == "a,sit,he sits,0,1,0,20,20,0.25,true,a,\n"
+    assert segment_rows(result) == "a,sit,he sits,0,1,0,20,20,0.25,true,a,\n"
 
 
 def test_a_trials_segments_start_when_the_person_comes_into_view(tmp_path):

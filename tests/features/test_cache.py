@@ -18,7 +18,7 @@ import vidcap
 from tests.faults import FullDisk, kill_until_done, start
 from tests.tiny import save_encoder, write_clip
 from tests.video.videos import numbered, write_video
-from vidcap.features import digests, extract, parts
+from vidcap.features import extract, parts
 from vidcap.features.cache import CachedVideo, FeatureCache
 from vidcap.features.settings import FeatureSettings
 from vidcap.runtime.fingerprint import fingerprint
@@ -155,7 +155,7 @@ def extracting(tiny_encoder, tmp_path):
 
 
 def test_an_edit_anywhere_in_a_file_is_noticed(extracting, tmp_path, monkeypatch):
-    monkeypatch.setattr(digests, "_SETTLED_SECONDS", 0)
+    monkeypatch.setattr("vidcap.runtime.fingerprint._SETTLED_SECONDS", 0)
     clip = write_video(tmp_path / "clip.avi", 60, codec="rawvideo")
     extracting(clip)
     before, sampled, content = clip.stat(), fingerprint([clip]), bytearray(clip.read_bytes())
@@ -165,7 +165,7 @@ def test_an_edit_anywhere_in_a_file_is_noticed(extracting, tmp_path, monkeypatch
     assert fingerprint([clip]) == sampled
     assert extracting(clip).extracted == 1
 
-    monkeypatch.setattr(digests, "digest", lambda _: pytest.fail("read again"))
+    monkeypatch.setattr("vidcap.runtime.fingerprint.digest", lambda _: pytest.fail("read again"))
     assert extracting(clip).reused == 1
 
 

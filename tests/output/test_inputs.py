@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from vidcap import InputError
+from vidcap import InputError, UsageError
 from vidcap.features.parts import dataset_name
 from vidcap.output.inputs import VIDEO_EXTENSIONS, find_inputs
 
@@ -45,6 +45,35 @@ def test_pictures_that_move_are_found_and_other_files_are_counted(tmp_path, capl
     assert ids([tmp_path]) == ["avif", "png", "raw", "webp"]
     (line,) = caplog.messages
     assert line.startswith("Passed over 6 other files (2 .txt, ")
+
+
+def test_bins_and_previews_are_passed_over_and_counted(tmp_path, caplog):
+    caplog.set_level("INFO", "vidcap")
+    touch(tmp_path, "a.mp4 @eaDir/a.mp4/FILM.mp4 x/#recycle/b.mp4 $Recycle.Bin/c.mp4")
+    assert ids([tmp_path]) == ["a"]
+    assert caplog.messages == ["Passed over 3 system folders (#recycle, $Recycle.Bin, @eaDir)."]
+    assert ids([tmp_path / "x" / "#recycle"]) == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("patterns", "left"),
+    [
+        ("*_proxy.*", "a old/b raw/old/c"),
+        (["old/"], "a a_proxy"),
+        (["raw/old", "*.MOV"], "a old/b"),
+        (["ol"], "a a_proxy old/b raw/old/c"),
+    ],
+)
+def test_exclude_fits_names_and_paths_at_any_depth(patterns, left, tmp_path):
+    touch(tmp_path / "old", "a.mp4 a_proxy.mov old/b.mp4 raw/old/c.mp4")
+    assert ids([tmp_path / "old"], exclude=patterns) == left.split()
+
+
+def test_exclude_applies_to_named_files_and_may_not_leave_nothing(tmp_path):
+    touch(tmp_path, "a.mp4 b.mp4 thumbs/1.png thumbs/2.png")
+    assert ids([tmp_path / "a.mp4", tmp_path / "b.mp4"], exclude="a.*") == ["b"]
+    with pytest.raises(UsageError, match="leaves no input"):
+        ids([tmp_path], exclude="*.mp4")
 
 
 def test_a_copy_in_a_rarer_format_does_not_change_a_videos_id(tmp_path):

@@ -2,17 +2,21 @@
 
 import json
 import shutil
-import subprocess
-import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from tests.output.writing import IDENTITY, captioned, failed, lines_of, run
+from tests.faults import start
+from tests.output.writing import IDENTITY, captioned, failed, lines_of, review, run, takes
 from vidcap.corpus.captions import read_predictions
 from vidcap.errors import StorageError, UsageError
-from vidcap.output import jsonl
-from vidcap.output.records import open_writer
+from vidcap.output.reader import read_results
+from vidcap.runtime import fingerprint
+
+
+def said(path):
+    return {record.id: record.fields.get("caption") for record in read_results(path)}
 
 
 def test_jsonl_skips_the_finished_and_retries_the_failed(sources, tmp_path):
@@ -26,26 +30,91 @@ def test_jsonl_skips_the_finished_and_retries_the_failed(sources, tmp_path):
     assert sorted(read_predictions(output)) == sorted((c, f"this is {c}") for c, _ in sources)
 
 
-@pytest.mark.parametrize(("lost", "redone"), [(1, []), (2, ["c"]), (60, ["c"])])
-def test_jsonl_survives_a_torn_last_line(lost, redone, sources, tmp_path):
+@pytest.mark.parametrize(
+    ("lost", "left", "redone"),
+    [
+        (1, b"", []),
+        (2, b"", ["c"]),
+        (60, b"", ["c"]),
+        (60, b"\n", ["c"]),
+        (60, b"\0" * 60, ["c"]),
+        (0, b"\0" * 4096, []),
+        (0, b"\0" * 9 + b"\n", []),
+    ],
+    ids=lambda value: repr(value)[:12],
+)
+def test_jsonl_survives_a_torn_last_line(lost, left, redone, sources, tmp_path):
     output = tmp_path / "out.jsonl"
     run(None, output, sources)
-    whole = output.read_bytes()
-    output.write_bytes(whole[:-lost])
+    output.write_bytes(output.read_bytes()[: -lost or None] + left)
+    assert len(read_results(output)) == 3 - len(redone)
     assert run(None, output, sources) == redone
-    assert output.read_bytes() == whole
+    assert [line["id"] for line in lines_of(output)] == ["a", "sub/b", "c"]
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_any_other_damaged_line_is_kept_and_its_clip_redone(number, sources, tmp_path, caplog):
+    output = tmp_path / "out.jsonl"
+    run(None, output, sources)
+    lines = output.read_bytes().splitlines(keepends=True)
+    lines[number] = lines[number].replace(b'"caption": "', b'"caption": "a "slip" ')
+    output.write_bytes(damaged := b"".join(lines))
+    assert run(None, output, sources) == [sources[number][0]]
+    assert output.read_bytes().startswith(damaged) and f"line {number + 1} is dam" in caplog.text
+    assert len(read_results(output)) == 3
+
+
+@pytest.mark.parametrize(
+    ("had", "has", "words"),
+    [
+        ({"camera": "True"}, {}, "made with --camera, and this command has no --camera"),
+        ({}, {"max_words": "5"}, "with no --max-words, and this command has --max-words 5"),
+        ({}, {"ground": "False"}, "this command has --no-ground"),
+        ({}, {"captioner": "3"}, "another release of vidcap made with tiny"),
+        ({"model": "weights 1"}, {"model": "weights 2"}, "--model tiny, .* other weights"),
+    ],
+)
+def test_a_refusal_names_the_flag(had, has, words, sources, tmp_path):
+    run(None, tmp_path / "out.jsonl", sources[:1], identity=had)
+    with pytest.raises(UsageError, match=words):
+        run(None, tmp_path / "out.jsonl", sources, identity=has)
+
+
+def test_a_restored_clip_gets_its_result_back(sources, tmp_path):
+    output, (_, path) = tmp_path / "out.jsonl", sources[0]
+    run(None, output, sources[:1])
+    review(output, a="mine")
+    path.write_text("")
+    run(None, output, sources[:1], failed)
+    assert said(output) == {"a": None}
+    path.write_text("video a")
+    run(None, output, sources[:1])
+    assert lines_of(output)[-1]["caption"] == "mine" and said(output) == {"a": "mine"}
+    assert run(None, output, sources[:1]) == []
+
+
+def test_a_review_outlives_a_change_of_the_video(sources, tmp_path, caplog):
+    output = tmp_path / "out.jsonl"
+    run(None, output, sources)
+    review(output, a="mine", c=None)
+    for _, path in sources:
+        path.write_text(f"{path} encoded again")
+    run(None, output, sources, lambda source: captioned(source, "new"), force=True)
+    a, b, c = read_results(output)
+    assert (a.result.caption, a.original, b.result.caption, c.rejected) == ("mine", "new", "new", 1)
+    assert "a has changed since it was reviewed" in caplog.text
 
 
 def test_jsonl_refuses_other_settings_other_files_and_later_versions(sources, tmp_path):
     output = tmp_path / "out.jsonl"
     run(None, output, sources[:1])
     before = output.read_text()
-    with pytest.raises(UsageError, match=r"prompt 'Describe it.', and this call has 'Be brief.'"):
+    with pytest.raises(UsageError, match=r'--prompt "Describe it.", and .* --prompt "Be brief."'):
         run(None, output, sources, identity=IDENTITY | {"prompt": "Be brief."}, force=True)
     with pytest.raises(UsageError, match="now means"):
         run(None, output, [("a", sources[2][1])])
     assert output.read_text() == before
-    output.write_text(before.replace('"version": 2', '"version": 3'))
+    output.write_text(before.replace('"version": 3', '"version": 4'))
     with pytest.raises(StorageError, match="Upgrade"):
         run(None, output, sources)
 
@@ -61,28 +130,25 @@ def test_jsonl_leaves_a_foreign_file_alone(content, sources, tmp_path):
 
 def test_a_second_writer_with_other_settings_is_stopped(sources, tmp_path):
     output = tmp_path / "out.jsonl"
-    with open_writer(None, output, sources=sources, identity={"model": "other"}) as late:
+
+    def overtaken(source):
         run(None, output, sources[:1])
-        with pytest.raises(UsageError, match="model 'tiny'"):
-            late.write(captioned(sources[1]))
+        return captioned(source)
+
+    with pytest.raises(UsageError, match="--model tiny"):
+        run(None, output, sources[1:], overtaken, identity={"model": "other"})
 
 
 def test_two_processes_write_each_clip_once(tmp_path):
-    script = """
-import pathlib, sys
-from vidcap.output.records import open_writer
-from vidcap.results import Caption
-with open_writer(None, pathlib.Path(sys.argv[1]), sources=[], identity={}) as writer:
-    sys.stdin.read()
-    for n in range(int(sys.argv[2]), int(sys.argv[2]) + 40):
-        writer.write(Caption(str(n), "x.mp4", "word " * 2000, 1.0, "tiny", ()))
-"""
     output = tmp_path / "out.jsonl"
-    commands = [[sys.executable, "-c", script, output, first] for first in ("0", "20")]
-    processes = [subprocess.Popen(command, stdin=subprocess.PIPE) for command in commands]
-    for process in processes:
-        process.stdin.close()
-    assert [process.wait() for process in processes] == [0, 0]
+    clips = [(str(n), tmp_path / f"{n}.mp4") for n in range(60)]
+    for clip, path in clips:
+        path.write_text(clip)
+    long = partial(captioned, text="word " * 2000)
+    children = [start(partial(run, None, output, own, long)) for own in (clips[:40], clips[20:])]
+    for child in children:
+        child.join()
+    assert [child.exitcode for child in children] == [0, 0]
     assert sorted(int(record["id"]) for record in lines_of(output)) == list(range(60))
 
 
@@ -120,21 +186,53 @@ def test_the_same_name_in_another_folder_is_refused_by_name(tmp_path, monkeypatc
 
 def test_moved_videos_are_finished_and_untouched_ones_are_not_read(sources, tmp_path, monkeypatch):
     output = tmp_path / "out.jsonl"
+    monkeypatch.setattr(fingerprint, "_SETTLED_SECONDS", -1)
     run(None, output, sources)
     copy = shutil.copytree(tmp_path / "in", tmp_path / "copy")
     assert run(None, output, [(clip, copy / f"{clip}.mp4") for clip, _ in sources]) == []
-    monkeypatch.setattr(jsonl, "digest", lambda _: pytest.fail("read again"))
+    monkeypatch.setattr(fingerprint, "digest", lambda _: pytest.fail("read again"))
     assert run(None, output, sources) == []
 
 
-def test_each_motion_of_a_changed_file_is_done_again(tmp_path):
-    output, path = tmp_path / "out.jsonl", tmp_path / "takes.npy"
-    for content in ("first", "first", "second"):
-        path.write_text(content)
-        with open_writer(None, output, sources=[("takes", path)], identity={}) as writer:
-            for number in range(2):
-                writer.write(captioned((f"takes#{number}", path), content))
-    assert [line["caption"] for line in lines_of(output)] == ["first"] * 2 + ["second"] * 2
+def test_a_file_of_takes_has_just_the_takes_of_its_content(tmp_path):
+    output, source = tmp_path / "out.jsonl", ("takes", tmp_path / "takes.npy")
+    source[1].write_text("walks runs sits")
+    assert [run(None, output, [source], takes) for _ in range(2)] == [["takes"], []]
+    source[1].write_text("hops runs")
+    assert [run(None, output, [source], takes) for _ in range(2)] == [["takes"], []]
+    assert said(output) == {"takes#0": "hops", "takes#1": "runs"}
+    assert read_predictions(output) == [("takes#0", "hops"), ("takes#1", "runs")]
+    assert "error" in {line["id"]: line for line in lines_of(output)}["takes#2"]
+
+
+def test_takes_that_were_cut_short_are_completed(tmp_path):
+    output, source = tmp_path / "out.jsonl", ("takes", tmp_path / "takes.npy")
+    source[1].write_text("walks runs sits")
+    run(None, output, [source], takes)
+    output.write_bytes(output.read_bytes()[:-20])
+    assert run(None, output, [source], takes) == ["takes"]
+    assert [line["caption"] for line in lines_of(output)] == ["walks", "runs", "sits"]
+
+
+def test_a_file_named_like_a_take_is_an_input_of_its_own(tmp_path):
+    clips = [(name, tmp_path / f"{name}.mp4") for name in ("a", "a#1")]
+    for clip, path in clips:
+        path.write_text(clip)
+    run(None, tmp_path / "out.jsonl", clips)
+    assert run(None, tmp_path / "out.jsonl", clips) == []
+
+
+def test_version_2_resumes_and_is_not_rewritten(sources, tmp_path):
+    output, (_, path) = tmp_path / "out.jsonl", sources[0]
+    source = {"file": str(path), "digest": fingerprint.digest(path), "stamp": "0"}
+    line = captioned(sources[0]).to_dict() | {"settings": IDENTITY, "source": source, "version": 2}
+    output.write_text(json.dumps(line) + "\n")
+    with pytest.raises(UsageError, match="another release of vidcap made with tiny"):
+        run(None, output, sources, identity={"model": "larger", "captioner": "3"})
+    assert run(None, output, sources) == ["sub/b", "c"]
+    path.write_text("edited")
+    assert run(None, output, sources) == ["a"]
+    assert output.read_text().startswith(json.dumps(line))
 
 
 def test_version_1_resumes(sources, tmp_path, caplog):

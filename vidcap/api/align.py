@@ -1,6 +1,7 @@
 """Motion files and arrays in, captions with timed words out."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -16,10 +17,13 @@ from vidcap.motion.files import Motion, each_motion, read_joint_map, read_motion
 from vidcap.motion.files.layouts import layout_name
 from vidcap.motion.files.recording import FPS_RANGE
 from vidcap.motion.split import ClipFolder
-from vidcap.output.inputs import MOTION_EXTENSIONS, Source, find_inputs
+from vidcap.output.files import require_ours
+from vidcap.output.inputs import MOTION_EXTENSIONS, Source
+from vidcap.output.job import Job, collect
 from vidcap.results import Alignment, Failure
 from vidcap.runtime.fingerprint import fingerprint
-from vidcap.runtime.terminal import log
+from vidcap.runtime.storage import optional_path
+from vidcap.runtime.terminal import counted, log
 
 if TYPE_CHECKING:
     from vidcap.corpus.dataset import Clip
@@ -136,7 +140,15 @@ def align(
     layout: str | None = None,
     text: str | None = None,
     split: AnyPath | None = None,
+    plot: AnyPath | None = None,
+    format: str | None = None,
+    output: AnyPath | None = None,
+    sidecar: bool = False,
     force: bool = False,
+    files_from: AnyPath | None = None,
+    shard: str | None = None,
+    exclude: str | Sequence[str] = (),
+    max_failures: int | None = None,
     device: str = "auto",
 ) -> list[Alignment | Failure]:
     """Caption the motions in files, folders or NumPy arrays, and time each word and each action.
@@ -144,7 +156,7 @@ def align(
     `model` is a run of the method actions or sync, or by default the starter. `fps` is for inputs
     that state no frame rate, and `layout` names the order of an array's joints. With `text`, your
     own caption is timed instead of a new one. `split` is a folder that gets each segment as a BVH
-    file, in which `force` replaces files that exist.
+    file. The arguments from `plot` on are the flags of `vidcap align`, and work as in `caption`.
 
     An array may have any shape that a .npy file may, such as (frames, joints, 3). Its id is
     `array`, or `array-0`, `array-1`, ... among several, and its result follows those of any files.
@@ -155,7 +167,8 @@ def align(
     paths = [Path(item) for item in inputs if isinstance(item, str | PathLike)]
     if len(arrays) + len(paths) < len(inputs):
         raise UsageError("align takes paths and NumPy arrays. Convert others with numpy.asarray.")
-    sources = find_inputs(paths, MOTION_EXTENSIONS) if paths or not arrays else []
+    if arrays and (plot or format or output or sidecar):
+        raise UsageError("Only the results of files can be written or drawn. Save the array first.")
     aligner = Aligner(
         model,
         fps=fps,
@@ -166,14 +179,71 @@ def align(
         force=force,
         device=device,
     )
-    batches = [aligner.align_files(sources)]
+    results: list[Alignment | Failure] = []
+    if paths or files_from or not arrays:
+        job = Job(
+            paths,
+            MOTION_EXTENSIONS,
+            format=format,
+            output=output,
+            sidecar=sidecar,
+            force=force,
+            files_from=files_from,
+            shard=shard,
+            exclude=exclude,
+        )
+        results += run_job(job, aligner, optional_path(split), optional_path(plot))
     for number, array in enumerate(arrays):
-        batches.append(aligner.align_array(array, f"array-{number}" if arrays[1:] else "array"))
-    return [
-        outcome if isinstance(outcome, Failure) else outcome.result
-        for batch in batches
-        for outcome in batch
-    ]
+        results += _results(
+            aligner.align_array(array, f"array-{number}" if arrays[1:] else "array")
+        )
+    return collect(results, max_failures)
+
+
+def run_job(job: Job, aligner: Aligner, split: Path | None, plot: Path | None) -> Iterator[Any]:
+    """Yield each result once it is written."""
+    if split:
+        job.sources = _without_earlier_clips(job.sources, split, named=set(job.given))
+    if plot:
+        from vidcap.motion.plot import require_plot_format, write_plot
+
+        require_plot_format(plot)
+        if len(job.sources) != 1:
+            raise UsageError(f"--plot draws one file, and {len(job.sources)} were given.")
+        require_ours(plot, force=job.force)
+
+    def work(sources: Sequence[Source]) -> Iterator[list[Alignment | Failure]]:
+        for source in sources:
+            outcomes = aligner.align_files([source])
+            drawn = [*outcomes] if plot else []
+            yield _results(drawn or outcomes)
+            for one in drawn:
+                if plot and isinstance(one, Aligned):
+                    number = one.result.id.removeprefix(source.id).replace("#", "-")
+                    picture = plot.with_stem(plot.stem + number)
+                    require_ours(picture, force=job.force)
+                    write_plot(picture, one.result, one.joints, one.attention)
+                    log.info("Drew %s.", picture)
+
+    return job.run(work, aligner.identity, "Aligning", "files", redo=bool(plot or split))
+
+
+def _results(outcomes: Iterable[Aligned | Failure]) -> list[Alignment | Failure]:
+    return [outcome if isinstance(outcome, Failure) else outcome.result for outcome in outcomes]
+
+
+def _without_earlier_clips(sources: list[Source], folder: Path, named: set[Path]) -> list[Source]:
+    """Leave out what --split wrote for these same takes, unless it was named itself."""
+    stems = {folder.resolve() / source.id for source in sources}
+
+    def is_clip(path: Path) -> bool:
+        match = re.fullmatch(r"(.+?)(#\d+)?_\d{2,}_[^\W\d]+\.bvh", path.name)
+        return match is not None and path.resolve().with_name(match[1]) in stems
+
+    kept = [source for source in sources if source.path in named or not is_clip(source.path)]
+    if len(kept) < len(sources):
+        log.info("Skipping %s of an earlier --split.", counted(len(sources) - len(kept), "clip"))
+    return kept
 
 
 def _failure(source: Source, error: Exception) -> Failure:

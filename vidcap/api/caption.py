@@ -7,9 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from vidcap.api.describers import load_describer
+from vidcap.api.explain import draw_explanation, require_explainable
+from vidcap.api.export import review_page
 from vidcap.errors import InputError, UsageError
-from vidcap.output.inputs import VIDEO_EXTENSIONS, find_inputs
+from vidcap.output.inputs import VIDEO_EXTENSIONS, Source
+from vidcap.output.job import Job, collect
 from vidcap.results import Caption, Failure
+from vidcap.runtime.cluster import gather
+from vidcap.runtime.storage import optional_path
 from vidcap.video.describer import Describer
 from vidcap.video.inputs import each_video
 from vidcap.video.options import DEFAULT_MODEL, Options, takes_options
@@ -62,11 +67,55 @@ class Captioner:
 
 @takes_options
 def caption(
-    videos: str | PathLike[str] | Sequence[str | PathLike[str]], **options: Any
+    videos: str | PathLike[str] | Sequence[str | PathLike[str]],
+    *,
+    format: str | None = None,
+    output: str | PathLike[str] | None = None,
+    sidecar: bool = False,
+    force: bool = False,
+    explain: str | PathLike[str] | None = None,
+    files_from: str | PathLike[str] | None = None,
+    shard: str | None = None,
+    exclude: str | Sequence[str] = (),
+    max_failures: int | None = None,
+    **options: Any,
 ) -> list[Caption | Failure]:
     """Describe video files and folders. One that cannot be read gives a `Failure` in its place.
 
-    The arguments are those of `Captioner`, which is the better choice for repeated calls.
+    The arguments are the flags of `vidcap caption`. Nothing is written without `output`, `format`
+    or `sidecar`. A repeated call resumes, and also returns what `output` held already; a video that
+    is skipped because its sidecar or subtitles exist gives no result. More than `max_failures`
+    failures raise `VidcapError` at the end. `Captioner` keeps a model loaded between calls.
     """
-    paths = [videos] if isinstance(videos, str | PathLike) else videos
-    return list(Captioner(**options).stream(find_inputs([*map(Path, paths)], VIDEO_EXTENSIONS)))
+    job = Job(
+        [videos] if isinstance(videos, str | PathLike) else videos,
+        VIDEO_EXTENSIONS,
+        format=format,
+        output=output,
+        sidecar=sidecar,
+        force=force,
+        files_from=files_from,
+        shard=shard,
+        exclude=exclude,
+    )
+    return collect(run_job(job, optional_path(explain), **options), max_failures)
+
+
+def run_job(job: Job, explain: Path | None, **options: Any) -> Iterator[Any]:
+    """Yield each result once it is written."""
+    if job.format == "chapters":
+        options |= {"timeline": True, "speech": True}
+    captioner = Captioner(**options)
+    if explain:
+        require_explainable(captioner.options, explain, len(job.sources), job.force)
+
+    def work(sources: Sequence[Source]) -> Iterator[list[Caption | Failure]]:
+        for result in captioner.stream(sources):
+            yield [result]
+            if explain and isinstance(result, Caption):
+                draw_explanation(captioner.load(), result, explain, job.force)
+
+    settings = captioner.options.identity()
+    return job.run(
+        work, settings, "Captioning", "videos", redo=bool(explain), page=review_page, gather=gather
+    )

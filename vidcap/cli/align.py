@@ -1,22 +1,17 @@
 """`vidcap align`."""
 
-import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from vidcap.cli import options
-from vidcap.cli.console import exit_if_failed
+from vidcap.cli.console import job_from_flags, see_through
 from vidcap.errors import UsageError
-from vidcap.results import Failure
-from vidcap.runtime.terminal import counted, log, progress
-
-if TYPE_CHECKING:
-    from vidcap.output.inputs import Source
 
 
 def align(
+    context: Context,
     motions: Annotated[
         list[Path] | None,
         Argument(metavar="MOTION", help="BVH, FBX, glTF, C3D or NumPy files, or folders."),
@@ -70,6 +65,7 @@ def align(
     force: options.Force = False,
     files_from: options.FilesFrom = None,
     shard: options.Shard = None,
+    exclude: options.Exclude = None,
     max_failures: options.MaxFailures = 0,
     device: options.Device = "auto",
 ) -> None:
@@ -77,20 +73,10 @@ def align(
     if not (motions or files_from):
         raise UsageError("Give a motion file or a folder, as in: vidcap align motion.npy")
 
-    from vidcap.output.files import require_ours
-    from vidcap.output.inputs import MOTION_EXTENSIONS, find_inputs, parse_shard
-    from vidcap.output.records import open_writer
+    from vidcap.api.align import Aligner, run_job
+    from vidcap.output.inputs import MOTION_EXTENSIONS
 
-    part = parse_shard(shard) if shard else None
-    sources = find_inputs(motions or [], MOTION_EXTENSIONS, files_from=files_from, shard=part)
-    if split:
-        sources = _without_earlier_clips(sources, split, named=set(motions or ()))
-    if plot:
-        _require_drawable(plot, len(sources))
-        require_ours(plot, force=force)
-
-    from vidcap.api.align import Aligner
-
+    job = job_from_flags(motions, MOTION_EXTENSIONS, context.params)
     aligner = Aligner(
         model,
         fps=fps,
@@ -101,59 +87,4 @@ def align(
         force=force,
         device=device,
     )
-    failed = 0
-    with open_writer(
-        format,
-        output,
-        sidecar=sidecar,
-        force=force,
-        sources=sources,
-        identity=aligner.identity,
-        several=bool(files_from or shard) or any(path.is_dir() for path in motions or ()),
-    ) as writer:
-        waiting = [
-            source for source in sources if plot or split or source.id not in writer.finished
-        ]
-        with progress("Aligning", len(waiting), "files") as advance:
-            for source in waiting:
-                for outcome in aligner.align_files([source]):
-                    if isinstance(outcome, Failure):
-                        failed += 1
-                        writer.write(outcome)
-                        log.error("%s", outcome.error)
-                        continue
-                    writer.write(outcome.result)
-                    if plot:
-                        from vidcap.motion.plot import write_plot
-
-                        number = outcome.result.id.removeprefix(source.id).replace("#", "-")
-                        picture = plot.with_stem(plot.stem + number)
-                        require_ours(picture, force=force)
-                        write_plot(picture, outcome.result, outcome.joints, outcome.attention)
-                        log.info("Drew %s.", picture)
-                advance(1)
-    exit_if_failed(failed, max_failures)
-
-
-def _without_earlier_clips(
-    sources: list["Source"], folder: Path, named: set[Path]
-) -> list["Source"]:
-    """Leave out what --split wrote for these same takes, unless it was named itself."""
-    stems = {folder.resolve() / source.id for source in sources}
-
-    def is_clip(path: Path) -> bool:
-        match = re.fullmatch(r"(.+?)(#\d+)?_\d{2,}_[^\W\d]+\.bvh", path.name)
-        return match is not None and path.resolve().with_name(match[1]) in stems
-
-    kept = [source for source in sources if source.path in named or not is_clip(source.path)]
-    if len(kept) < len(sources):
-        log.info("Skipping %s of an earlier --split.", counted(len(sources) - len(kept), "clip"))
-    return kept
-
-
-def _require_drawable(picture: Path, files: int) -> None:
-    from vidcap.motion.plot import require_plot_format
-
-    require_plot_format(picture)
-    if files != 1:
-        raise UsageError(f"--plot draws one file, and {files} were given.")
+    see_through(run_job(job, aligner, split, plot), max_failures)

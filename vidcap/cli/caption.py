@@ -2,20 +2,14 @@
 
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Context, Option
 
 from vidcap.cli import options
-from vidcap.cli.console import exit_if_failed
+from vidcap.cli.console import job_from_flags, see_through
 from vidcap.errors import UsageError
-from vidcap.results import Caption, Failure
 from vidcap.runtime.model_names import ALIASES, WHISPER
-from vidcap.runtime.terminal import log, progress
-
-if TYPE_CHECKING:
-    from vidcap.api.caption import Captioner
-    from vidcap.video.options import Options
 
 
 def caption(
@@ -115,79 +109,18 @@ def caption(
     ] = None,
     files_from: options.FilesFrom = None,
     shard: options.Shard = None,
+    exclude: options.Exclude = None,
     max_failures: options.MaxFailures = 0,
     device: options.Device = "auto",
 ) -> None:
     """Describe videos in words."""
-    from vidcap.api.caption import Captioner
-    from vidcap.output.files import require_ours
-    from vidcap.output.inputs import VIDEO_EXTENSIONS, find_inputs, parse_shard
-    from vidcap.output.records import choose_format, open_writer
-    from vidcap.video.options import Options
-
     if not (videos or files_from):
         raise UsageError("Give a video or a folder, as in: vidcap caption video.mp4")
+
+    from vidcap.api.caption import run_job
+    from vidcap.output.inputs import VIDEO_EXTENSIONS
+    from vidcap.video.options import Options
+
+    job = job_from_flags(videos, VIDEO_EXTENSIONS, context.params)
     given = {field.name: context.params[field.name] for field in fields(Options)}
-    if choose_format(format, output) == "chapters":
-        given |= {"timeline": True, "speech": True}
-    captioner = Captioner(**given)
-    chosen = captioner.options
-    part = parse_shard(shard) if shard else None
-    sources = find_inputs(videos or [], VIDEO_EXTENSIONS, files_from=files_from, shard=part)
-    if explain:
-        _require_explainable(chosen, explain, len(sources))
-        require_ours(explain, force=force)
-    several = bool(files_from or shard) or any(path.is_dir() for path in videos or ())
-
-    failed = 0
-    with open_writer(
-        format,
-        output,
-        sidecar=sidecar,
-        force=force,
-        sources=sources,
-        identity=chosen.identity(),
-        several=several,
-    ) as writer:
-        waiting = [source for source in sources if explain or source.id not in writer.finished]
-        with progress("Captioning", len(waiting), "videos") as advance:
-            for result in captioner.stream(waiting):
-                writer.write(result)
-                if isinstance(result, Failure):
-                    failed += 1
-                    log.error("%s", result.error)
-                elif explain:
-                    _draw(captioner, result, explain, force)
-                advance(1)
-    exit_if_failed(failed, max_failures)
-
-
-def _require_explainable(chosen: "Options", picture: Path, videos: int) -> None:
-    from vidcap.runs.record import Record
-
-    if videos != 1 or chosen.timeline or chosen.ground:
-        raise UsageError("--explain draws one video, without --timeline or --ground.")
-    if picture.suffix.lower() != ".png":
-        raise UsageError(f"--explain writes a picture: name a .png file, and not '{picture}'.")
-    if not chosen.is_run or Record.read(Path(chosen.model)).method not in ("mams", "mopvc"):
-        raise UsageError("--explain needs a run of --method mams or mopvc as --model.")
-
-
-def _draw(captioner: "Captioner", result: Caption, picture: Path, force: bool) -> None:
-    from vidcap.methods.common.explanations import Selection
-    from vidcap.output.files import require_ours
-    from vidcap.report.explain import draw_experts, draw_selection
-
-    model: Any = captioner.load()
-    frames, accounts = model.explain(Path(result.path))
-    for account in accounts:
-        path = picture
-        if isinstance(account, Selection):
-            seen = {"images": frames.images, "times": frames.times}
-            draw_selection(path, **seen, **vars(account), caption=result.caption)
-        else:
-            if len(accounts) > 1:  # MAMS over MoP-VC has both to show
-                path = picture.with_stem(f"{picture.stem}-experts")
-                require_ours(path, force=force)
-            draw_experts(path, **vars(account), caption=result.caption)
-        log.info("Drew %s.", path)
+    see_through(run_job(job, explain, **given), max_failures)

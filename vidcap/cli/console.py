@@ -4,14 +4,19 @@ import json
 import logging
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from vidcap.errors import UsageError
+from vidcap.results import Failure
 from vidcap.runtime.parallel import rank
 from vidcap.runtime.terminal import counted, log, printable
+
+if TYPE_CHECKING:
+    from vidcap.output.job import Job
 
 
 class _Stderr(logging.Handler):
@@ -48,6 +53,28 @@ def say_fields(fields: Mapping[str, Any], indent: str = "") -> None:
             say_fields(value, indent + "  ")
         else:
             say(f"{indent}{name}: {value if isinstance(value, str) else json.dumps(value)}")
+
+
+def job_from_flags(
+    paths: Sequence[Path] | None, extensions: Collection[str], flags: Mapping[str, Any]
+) -> "Job":
+    """A command prints text unless it is told otherwise."""
+    from vidcap.output.job import Job
+
+    shared = {name: flags[name] for name in ("output", "sidecar", "force", "files_from", "shard")}
+    form = flags["format"] or (None if flags["output"] else "text")
+    return Job(paths or (), extensions, format=form, exclude=flags["exclude"] or (), **shared)
+
+
+def see_through(results: Iterable[object], tolerated: int) -> None:
+    """Let a job run to its end, and tell of each failure."""
+    failed = 0
+    for result in results:
+        if isinstance(result, Failure):
+            failed += 1
+            if rank() == 0:
+                log.error("%s", result.error)
+    exit_if_failed(failed, tolerated)
 
 
 def exit_if_failed(failed: int, tolerated: int) -> None:

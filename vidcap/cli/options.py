@@ -34,6 +34,10 @@ FilesFrom = Annotated[
 Shard = Annotated[
     str | None, Option(metavar="I/N", help="Take only part I of N (from 0), by a hash of the id.")
 ]
+Exclude = Annotated[
+    list[str] | None,
+    Option(metavar="GLOB", help="Leave out files and folders of this name. May be repeated."),
+]
 MaxFailures = Annotated[
     int, Option(min=0, metavar="N", help="Still exit with 0 if at most this many inputs fail.")
 ]
@@ -49,7 +53,8 @@ RecordFormat = Annotated[
     Option(
         "--format",
         metavar="FORMAT",
-        help="text, json, jsonl, csv, srt, vtt or chapters.",
+        help="text, json, jsonl, csv, segments, srt, vtt, chapters, html (a page for review), or a "
+        "trainer's manifest: video_path or media_path.",
         show_default="by --output, else text",
     ),
 ]

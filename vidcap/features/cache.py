@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 
 from vidcap.errors import StorageError
 from vidcap.features import index, parts
-from vidcap.features.digests import Digests
 from vidcap.features.parts import ClipFeatures, DamagedPart, Location
 from vidcap.features.settings import FeatureSettings
 from vidcap.results import Span
-from vidcap.runtime.fingerprint import DIGEST_PREFIX, fingerprint
+from vidcap.runtime.fingerprint import DIGEST_PREFIX, Digests, fingerprint
 from vidcap.runtime.storage import locked
 from vidcap.runtime.terminal import log
 

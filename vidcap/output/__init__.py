@@ -1,1 +1,1 @@
-"""Results written as text, JSON, CSV and subtitles."""
+"""Finding inputs, the one batch job, and results as records, tables and subtitles."""

@@ -2,8 +2,11 @@
 
 import os
 import re
+import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from vidcap.runtime.pictures import PICTURE_EXTENSIONS
@@ -13,14 +16,45 @@ from vidcap.runtime.terminal import counted, log
 _MARKS_OF_VIDEO = {".avif": b"avis", ".ogg": b"theora", ".png": b"acTL", ".webp": b"ANIM"}
 _HEADER_BYTES = 4096
 _KINDS_NAMED = 4
+# The bins, snapshots and previews that Synology, QNAP, Windows, macOS and Linux keep among files.
+_SYSTEM_FOLDERS = frozenset(
+    {"@eadir", "#recycle", "#snapshot", "@recycle", "@recently-snapshot", "@transcode"}
+    | {"$recycle.bin", "system volume information", "~snapshot"}
+    | {"__macosx", "network trash folder", "lost+found"}
+)
 
 
-def walk(folder: Path) -> list[Path]:
+@dataclass
+class LeftOut:
+    """What a search of folders does not look at, and a tally of it."""
+
+    patterns: Sequence[str] = ()  # of --exclude
+    excluded: list[Path] = field(default_factory=list)
+    system_folders: list[Path] = field(default_factory=list)
+
+    def excludes(self, path: Path, folder: Path = Path()) -> bool:
+        """A pattern fits any whole stretch of the path below `folder`, in any case."""
+        below = f"/{path.relative_to(folder) if folder.parts else path}/" if self.patterns else ""
+        for pattern in self.patterns:
+            if fnmatchcase(_plain(below), f"*/{_plain(pattern).removeprefix('./').strip('/')}/*"):
+                self.excluded.append(path)
+                return True
+        return False
+
+    def enters(self, path: Path, folder: Path) -> bool:
+        if path.name.lower() in _SYSTEM_FOLDERS:
+            self.system_folders.append(path)
+            return False
+        return not self.excludes(path, folder)
+
+
+def walk(folder: Path, left_out: LeftOut | None = None) -> list[Path]:
     """The files below `folder`, sorted, without hidden ones. A linked folder is entered once."""
 
     def skip(error: OSError) -> None:
         log.warning("%s: skipped, because it cannot be read: %s.", error.filename, error.strerror)
 
+    left_out = left_out or LeftOut()
     files: list[Path] = []
     roots, seen = [folder], set()
     for root in roots:  # links come last, so that a folder is known by its own name if it can be
@@ -29,22 +63,28 @@ def walk(folder: Path) -> list[Path]:
                 folders.clear()
                 continue
             seen.add(real)
-            folders[:] = sorted(name for name in folders if name[0] != "." and name != "__MACOSX")
-            roots += filter(Path.is_symlink, (Path(current, name) for name in folders))
-            files += map(Path(current).joinpath, (name for name in names if name[0] != "."))
+            inner = (Path(current, name) for name in sorted(folders) if name[0] != ".")
+            entered = [path for path in inner if left_out.enters(path, folder)]
+            folders[:] = [path.name for path in entered]
+            roots += filter(Path.is_symlink, entered)
+            own = (Path(current, name) for name in names if name[0] != ".")
+            files += (path for path in own if not left_out.excludes(path, folder))
     return sorted(files, key=lambda file: file.parts)
 
 
-def find_clips(folder: Path, extensions: Collection[str]) -> tuple[list[Path], list[Path]]:
+def find_clips(
+    folder: Path, extensions: Collection[str], left_out: LeftOut
+) -> tuple[list[Path], list[Path]]:
     """The clips below `folder`, and the other files.
 
     A folder of numbered pictures is a clip only where there is no video at all. Beside videos,
     such pictures are far more often photos, thumbnails or frames taken from those videos.
     """
-    files = walk(folder)
+    files = walk(folder, left_out)
     wants_videos = ".mp4" in extensions
     clips = [f for f in files if f.suffix.lower() in extensions or (wants_videos and _moves(f))]
-    if wants_videos and not clips:
+    had_videos = any(file.suffix.lower() in extensions for file in left_out.excluded)
+    if wants_videos and not (clips or had_videos):
         clips = _picture_folders(files)
     used = set(clips)
     others = [file for file in files if file not in used]
@@ -63,6 +103,10 @@ def describe_others(files: list[Path]) -> str:
 
 def has_pictures(files: list[Path]) -> bool:
     return sum(file.suffix.lower() in PICTURE_EXTENSIONS for file in files) > 1
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
 
 
 def _moves(file: Path) -> bool:

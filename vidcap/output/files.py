@@ -2,9 +2,12 @@
 
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from vidcap.errors import StorageError, UsageError
+from vidcap.runtime.storage import replacing
+from vidcap.runtime.terminal import counted
 
 MARK = "Made by vidcap"  # in the metadata of every picture and page
 
@@ -30,3 +33,25 @@ def require_ours(path: Path, *, force: bool, mark: str | None = MARK) -> None:
 
 def already_exists(path: Path) -> UsageError:
     return UsageError(f"{path}: already exists. Name another file, or replace it with --force.")
+
+
+def require_none_dropped(path: Path, dropped: Collection[str], remedy: str) -> None:
+    if dropped:
+        raise UsageError(
+            f"{path}: holds {counted(len(dropped), 'result')} that this command would not make "
+            f"again, such as that of {min(dropped)}. {remedy}, or replace it with --force."
+        )
+
+
+def rewrite(path: Path, content: bytes) -> None:
+    """Replace a file at one stroke. A link to it stays a link, and its permissions stay."""
+    real = path.resolve() if path.is_symlink() else path
+    with replacing(real) as temporary:
+        temporary.write_bytes(content)
+        if real.exists():
+            temporary.chmod(real.stat().st_mode)
+
+
+def is_device(path: Path) -> bool:
+    """A device or a pipe, which is simply written to."""
+    return path.exists() and not path.is_file() and not path.is_dir()

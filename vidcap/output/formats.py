@@ -1,24 +1,24 @@
-"""One result as text, as JSON or as a CSV row."""
+"""Results as text, as JSON or as CSV."""
 
 import csv
 import io
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any
 
 from vidcap.output import segments
+from vidcap.output.records import ResultRecord
 from vidcap.results import Alignment, Caption, Failure, Match
 from vidcap.runtime.terminal import printable
 
 Captioned = Caption | Alignment
-Result = Captioned | Failure
 
-# Columns after `file_name,text`. A group is written if the first result has any of its keys.
-# Each needs a flag, so scripts that expect two columns keep getting them.
-_COLUMN_GROUPS = (("camera",), ("language", "speech"))
+# Columns after `file_name,text`. A group is written if a result has any of its keys. New groups go
+# last, so that scripts which count columns keep working.
+_COLUMN_GROUPS = (("camera",), ("language", "speech"), ("confidence", "doubtful"), ("on_screen",))
 
 # Text that a spreadsheet would run, or that the caption reader would take for a list, gets a
 # leading apostrophe. The reader takes it off again.
@@ -78,47 +78,52 @@ def as_json(record: dict[str, Any]) -> str:
     return text if text.isprintable() else "".join(map(_escaped, text))
 
 
-def _csv_header(first: Captioned | None) -> str:
-    return csv_row(["file_name", "text", *_extra_columns(first)])
+def as_array(lines: Iterable[str]) -> str:
+    return "[\n" + body + "\n]\n" if (body := ",\n".join(lines)) else "[]\n"
 
 
-def _csv_line(result: Captioned, first: Captioned) -> str:
+def as_csv(records: Sequence[ResultRecord]) -> str:
+    columns = columns_of(records)
+    rows = (caption_row(record, columns) for record in records)
+    return csv_row(["file_name", "text", *columns]) + "".join(rows)
+
+
+def columns_of(records: Iterable[ResultRecord]) -> list[str]:
+    """The columns after `file_name,text`."""
+    keys: set[str] = set()
+    details: dict[str, Any] = {}
+    for fields in (record.fields for record in records):
+        keys |= fields.keys()
+        details |= fields.get("details") or {}
+    own = [column for group in _COLUMN_GROUPS if keys.intersection(group) for column in group]
+    return [*dict.fromkeys([*own, *details])]
+
+
+def caption_row(record: ResultRecord, columns: Sequence[str]) -> str:
     """It starts with the file's name below the folder given, as Hugging Face's metadata.csv."""
+    result = record.result
+    assert not isinstance(result, Failure)
     path, name = PurePath(result.path), result.id
     if PurePath(name).name == unicodedata.normalize("NFC", path.stem):
         name += path.suffix
     if not (name[:1].isalnum() or name[:1] == "_"):
         name = f"./{name}"  # still the same file, and no longer a formula
-    extras = (_cell(getattr(result, column)) for column in _extra_columns(first))
-    return csv_row([name, one_line(result.caption), *extras])
-
-
-def _extra_columns(first: Captioned | None) -> list[str]:
-    groups = (g for g in _COLUMN_GROUPS if any(getattr(first, key, None) is not None for key in g))
-    return [column for group in groups for column in group]
+    cells = vars(result) | (record.fields.get("details") or {})
+    return csv_row([name, one_line(result.caption), *(_cell(cells.get(key)) for key in columns)])
 
 
 def _cell(value: Any) -> Any:
     if isinstance(value, bool):
         return str(value).lower()
-    return one_line(" ".join(part.text for part in value)) if isinstance(value, tuple) else value
+    if not isinstance(value, tuple):
+        return value
+    if all(isinstance(part, str) for part in value):  # lines on the screen
+        return one_line(" | ".join(value))
+    return one_line(" ".join(part.text for part in value))
 
 
-class Table(NamedTuple):
-    """A CSV format. The first result decides its columns, and is None if there is none."""
-
-    header: Callable[[Captioned | None], str]
-    rows: Callable[[Captioned, Captioned], str]  # of a result, given the first
-
-
-def _segment_lines(result: Captioned, _first: Captioned) -> str:
+def segment_rows(result: Captioned) -> str:
     return "".join(map(csv_row, segments.rows(result)))
-
-
-TABLES = {
-    "csv": Table(_csv_header, _csv_line),
-    "segments": Table(lambda _first: csv_row(segments.COLUMNS), _segment_lines),
-}
 
 
 def csv_row(cells: Iterable[object], delimiter: str = ",") -> str:

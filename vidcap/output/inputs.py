@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vidcap.errors import InputError, UsageError
-from vidcap.output.discovery import describe_others, find_clips, has_pictures
-from vidcap.runtime.terminal import log
+from vidcap.output.discovery import LeftOut, describe_others, find_clips, has_pictures
+from vidcap.runtime.terminal import counted, log
 from vidcap.runtime.text import read_lines
 
 # Where `a.mp4` lies beside `a.h264`, or `a.bvh` beside `a.fbx`, the usual kind has the id `a`.
@@ -46,11 +46,13 @@ def find_inputs(
     *,
     files_from: Path | None = None,
     shard: tuple[int, int] | None = None,
+    exclude: str | Sequence[str] = (),
     quiet: bool = False,
 ) -> list[Source]:
     """The files given, and the clips below the folders given, in order.
 
-    Unless `quiet` is set, one line counts the other files in those folders.
+    `exclude` holds the patterns of names to leave out. Unless `quiet` is set, one line counts what
+    was passed over.
     A missing file still gives a source, so that it fails by itself and the others are done.
     """
     paths = [*map(Path, paths), *(_listed_paths(files_from) if files_from else ())]
@@ -59,10 +61,13 @@ def find_inputs(
     names: dict[str, _Name] = {}
     empty: dict[Path, list[Path]] = {}
     passed_over = []
+    left_out = LeftOut([exclude] if isinstance(exclude, str) else exclude)
     for path in paths:
         # Unlike Path.is_dir, this is false for a name that the system refuses.
         is_folder = os.path.isdir(path)  # noqa: PTH112
-        clips, others = find_clips(path, extensions) if is_folder else ([path], [])
+        if not is_folder and left_out.excludes(path):
+            continue
+        clips, others = find_clips(path, extensions, left_out) if is_folder else ([path], [])
         if not clips:
             empty[path] = others
             continue
@@ -72,28 +77,51 @@ def find_inputs(
             absolute = os.path.abspath(clip)  # noqa: PTH100 (resolve would rename links)
             depth = max(len(clip.parts) - len(path.parts), 1)
             names.setdefault(absolute, _Name(clip, Path(absolute).parts, depth, is_pictures))
+    if left_out.excluded and not names:
+        raise UsageError(f"--exclude {' '.join(left_out.patterns)} leaves no input.")
+    if left_out.patterns and not left_out.excluded:
+        log.warning("--exclude %s fits no file or folder.", " ".join(left_out.patterns))
     for path, others in empty.items():
         if not names:
             raise InputError(path, _nothing_in(others, extensions))
         log.warning("%s: %s", path, _nothing_in(others, extensions))
     if not quiet:
-        _report(names.values(), passed_over)
+        _report(names.values(), passed_over, left_out)
     return [source for source in _distinct(names.values()) if in_shard(source.id, shard)]
 
 
 def _nothing_in(others: list[Path], extensions: Collection[str]) -> str:
     only = f", only {describe_others(others)}" if others else ""
+    advice = " Use `vidcap {}` for those." if any(misfit(f, extensions) for f in others) else ""
     if ".mp4" not in extensions:
-        return f"holds no file that ends in {', '.join(sorted(extensions))}{only}."
-    return f"holds no video{only}.{_PICTURES_AS_CLIP if has_pictures(others) else ''}"
+        endings = ", ".join(sorted(extensions))
+        return f"holds no file that ends in {endings}{only}.{advice.format('caption')}"
+    pictures = _PICTURES_AS_CLIP if has_pictures(others) else ""
+    return f"holds no video{only}.{advice.format('align') or pictures}"
 
 
-def _report(names: Collection["_Name"], others: list[Path]) -> None:
+def misfit(path: Path, extensions: Collection[str]) -> str | None:
+    """Why the file is for the other command, if it is."""
+    suffix = path.suffix.lower()
+    if suffix in extensions or not os.path.isfile(path):  # noqa: PTH113
+        return None
+    if suffix in MOTION_EXTENSIONS:
+        return "is a motion file. Use `vidcap align` for it."
+    return "is a video. Use `vidcap caption` for it." if suffix in VIDEO_EXTENSIONS else None
+
+
+def _report(names: Collection["_Name"], others: list[Path], left_out: LeftOut) -> None:
     if folders := [name.path for name in names if name.has_extension]:
         which = f"each of {len(folders):,} folders, such as " if len(folders) > 1 else ""
         log.info("The numbered pictures in %s%s are read as one clip.", which, folders[0])
-    if others:
-        log.info("Passed over %s.", describe_others(others))
+    tally = [describe_others(others)] if others else []
+    if bins := left_out.system_folders:
+        kinds = ", ".join(sorted({folder.name for folder in bins}))
+        tally.append(f"{counted(len(bins), 'system folder')} ({kinds})")
+    if left_out.excluded:
+        tally.append(f"{counted(len(left_out.excluded), 'name')} that --exclude fits")
+    if tally:
+        log.info("Passed over %s.", " and ".join(tally))
 
 
 def clean_id(text: str) -> str:

@@ -6,8 +6,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from vidcap.output.earlier import require_none_dropped
-from vidcap.output.files import already_exists, require_ours
+from vidcap.output.files import already_exists, require_none_dropped, require_ours
 from vidcap.output.formats import as_json, csv_row
 from vidcap.runtime.storage import write_text
 

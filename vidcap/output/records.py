@@ -1,190 +1,198 @@
-"""Writing the results of `caption` and `align`, as they are made and without losing a file."""
+"""A result as a file keeps it: with the settings and the input that made it, and its review."""
 
+import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
-from pathlib import Path
-from typing import NamedTuple
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path, PureWindowsPath
+from typing import Any
 
-from vidcap.errors import StorageError, UsageError, suggest
-from vidcap.output.chapters import to_chapters
-from vidcap.output.earlier import results_to_remake
-from vidcap.output.files import require_ours
-from vidcap.output.formats import TABLES, Captioned, Result, one_line
-from vidcap.output.jsonl import ResultLog
-from vidcap.output.sinks import FileEach, Sink, prepare_stdout, to_stdout
-from vidcap.output.stream import FileStream, Stream
-from vidcap.output.subtitles import subtitles_of, to_srt, to_vtt
-from vidcap.results import Failure
-from vidcap.runtime.storage import holding, write_text, writing
+from vidcap.errors import InputError
+from vidcap.output.inputs import clean_id
+from vidcap.output.paths import followed, published, without_root
+from vidcap.results import Alignment, Caption, Failure
+from vidcap.runtime.fingerprint import stamp
 
-_JSON_MARK = r"\A\s*\["  # an array; `results_to_remake` then looks at each record
+Result = Caption | Alignment | Failure
 
+VERSION = 3  # version 2 had absolute paths and no reviews, and version 1 had no `source`
 
-class Document(NamedTuple):
-    """A format that takes a whole file for each input."""
-
-    suffix: str
-    render: Callable[[Captioned], str]
+_TAKE = re.compile(r"(.*?([^/]*))#\d{1,9}", re.DOTALL)
 
 
-DOCUMENTS = {
-    "srt": Document(".srt", lambda result: to_srt(subtitles_of(result))),
-    "vtt": Document(".vtt", lambda result: to_vtt(subtitles_of(result))),
-    "chapters": Document(".chapters.txt", to_chapters),
-}
-FORMATS = ("text", "json", "jsonl", *TABLES, *DOCUMENTS)
+def is_record(value: object) -> bool:
+    """Whether this JSON value is a result that vidcap wrote."""
+    if not isinstance(value, dict):
+        return False
+    if not all(isinstance(value.get(key, {}), dict) for key in ("settings", "source", "details")):
+        return False
+    keys = value.keys()
+    return keys >= {"id", "path", "caption", "model"} or keys == {"id", "path", "error"}
 
 
-class Writer:
-    """Skip the ids in `finished`, and `write` every other result, failures too, in order."""
+class ResultRecord:
+    """`original` is the model's caption where a person has corrected or confirmed it.
 
-    def __init__(self, sinks: Sequence[Sink], finished: set[str]) -> None:
-        self._sinks = sinks
-        self.finished = finished
-
-    def write(self, result: Result) -> None:
-        for sink in self._sinks:
-            sink.write(result)
-
-
-@contextmanager
-def open_writer(
-    format: str | None,
-    output: Path | None,
-    *,
-    sidecar: bool = False,
-    force: bool = False,
-    sources: Iterable[tuple[str, Path]],
-    identity: Mapping[str, str],
-    several: bool = False,
-) -> Iterator[Writer]:
-    """Check for every conflict now, so enter this before loading a model.
-
-    `identity` holds the settings that one JSON Lines file may not mix. Set `several` when a folder
-    or a list was given, so that the output has one shape even if it held a single file. A failure
-    is written only as JSON and JSON Lines: telling the user of it is the caller's part.
+    Its paths start from `folder`, where its file lies. The fields are kept as one string, which
+    takes a third of the memory of a dict: a library's records are all held at once.
     """
-    paths = {clip: Path(path) for clip, path in sources}
-    several = several or len(paths) > 1
-    output = None if str(output) in ("-", "/dev/stdout") else output
-    form = choose_format(format, output)
-    if output:
-        _require_not_an_input(output, paths.values())
-    else:
-        prepare_stdout()
 
-    def needs_id(clip: str) -> bool:
-        return several or clip not in paths
-
-    with ExitStack() as stack:
-        main: Sink
-        if form in DOCUMENTS:
-            kind = DOCUMENTS[form]
-            if form == "chapters":
-                kind = kind._replace(render=partial(to_chapters, prefix=identity.get("prefix", "")))
-            main = _document_sink(kind, output, paths, several, force)
-        elif output is None or _is_device(output):
-            main = Stream(form, output, needs_id)
-        elif form == "jsonl":
-            _prepare_file(output, force=True)  # it is only added to
-            main = ResultLog(output, paths, identity, force)
-        else:
-            _prepare_file(output, force, mark=_JSON_MARK if form == "json" else None)
-            stack.enter_context(holding(output))
-            has_results = not force and output.exists() and output.stat().st_size
-            earlier = results_to_remake(output, paths) if has_results else {}
-            main = FileStream(form, output, needs_id, earlier)
-
-        sinks, finished = [main], set(main.finished)
-        if sidecar:
-            beside = FileEach(lambda r: f"{one_line(r.caption)}\n", ".txt", paths, None, force)
-            sinks.insert(0, beside)
-            is_only_an_echo = form == "text" and output is None
-            finished = set(beside.finished) if is_only_an_echo else finished & beside.finished
-        try:
-            yield Writer(sinks, finished)
-        except BaseException:
-            if isinstance(main, Stream):
-                with suppress(OSError, StorageError):  # the first error is the one to report
-                    main.finish(has_ended_well=False)
-            raise
-        if isinstance(main, Stream):
-            main.finish(has_ended_well=True)
-
-
-class _OneDocument:
-    """The subtitles or chapters of a lone input. If it holds several motions, each gets a file."""
-
-    def __init__(
-        self, kind: Document, output: Path | None, paths: Mapping[str, Path], force: bool
-    ) -> None:
-        self.finished: set[str] = set()
-        self._render, self._output, self._paths = kind.render, output, paths
-        self._each = FileEach(self._render, kind.suffix, {}, output and output.parent, force)
-
-    def write(self, result: Result) -> None:
-        if isinstance(result, Failure) or result.id not in self._paths:
-            self._each.write(result)
-        elif self._output is None:
-            to_stdout(self._render(result))
-        elif _is_device(self._output):
-            with writing(self._output):
-                self._output.write_text(self._render(result), encoding="utf-8")
-        else:
-            write_text(self._output, self._render(result))
-
-
-def choose_format(given: str | None, output: Path | None) -> str:
-    if given is None:
-        extension = output.suffix.lower()[1:] if output else ""
-        return {"ndjson": "jsonl"}.get(extension, extension if extension in FORMATS else "text")
-    if given.lower() not in FORMATS:
-        raise UsageError(f"There is no format '{given}'. {suggest(given, FORMATS)}")
-    return given.lower()
-
-
-def _document_sink(
-    kind: Document, output: Path | None, paths: Mapping[str, Path], several: bool, force: bool
-) -> Sink:
-    is_one_file = (
-        output is not None and not output.is_dir() and (output.exists() or bool(output.suffix))
+    __slots__ = (
+        *("_result", "folder", "id", "input_id", "is_failure"),
+        *("original", "rejected", "source", "text"),
     )
-    if not several and (output is None or is_one_file):
-        if output and not _is_device(output):
-            _prepare_file(output, force)
-        return _OneDocument(kind, output, paths, force)
-    if (
-        output
-        and is_one_file
-        and (output.exists() or output.suffix.lower()[1:] in (*FORMATS, "txt"))
-    ):
-        raise UsageError(
-            f"{output}: one file of this format cannot serve several inputs. Give --output a "
-            "folder, or leave it out for a file beside each input."
-        )
-    return FileEach(kind.render, kind.suffix, paths, output, force)
+
+    def __init__(self, fields: dict[str, Any], folder: Path = Path()) -> None:
+        if "file" in fields:  # JSON of release 0.2.0
+            fields = dict(fields)
+            fields["source"] = {key: fields.pop(key, None) for key in ("file", "digest")}
+        self.text, self.folder = json.dumps(fields), folder
+        self.id = str(fields["id"])
+        self.input_id = _input_id(self.id, str(fields["path"]))
+        self.is_failure = "caption" not in fields
+        self.source: dict[str, Any] = fields.get("source", {})
+        self.original: str | None = fields.get("original")
+        self.rejected = fields.get("rejected") not in (None, False)
+        self._result: Result | None = None
+
+    @classmethod
+    def bare(cls, result: Result) -> "ResultRecord":
+        """A result for a pipe or a terminal, with its paths as they were given."""
+        record = cls(result.to_dict())
+        record._result = result
+        return record
+
+    @classmethod
+    def of(
+        cls, result: Result, settings: Mapping[str, str], folder: Path, **source: Any
+    ) -> "ResultRecord":
+        """`source` is the input's `digest` and `stamp`, and the number of its `takes`."""
+        fields = result.to_dict()
+        if not isinstance(result, Failure):
+            source = {"file": published(Path(result.path), folder), **source}
+            fields |= {"settings": dict(settings), "source": source, "version": VERSION}
+        return cls(_without_roots(fields), folder)
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return dict(json.loads(self.text))
+
+    @property
+    def digest(self) -> str | None:
+        return self.source.get("digest")
+
+    @property
+    def is_reviewed(self) -> bool:
+        return self.rejected or self.original is not None
+
+    @property
+    def result(self) -> Result:
+        """A person's caption has the confidence 1, and is also the text of a lone segment."""
+        if self._result:
+            return self._result
+        fields = self.fields
+        if self.is_failure:
+            return Failure(self.id, str(fields["path"]), str(fields["error"]))
+        if "words" in fields:
+            result = _validated(Alignment, fields)
+        else:
+            result = _validated(Caption, fields | {"watched_camera": "camera" in fields})
+        return result if self.original is None else _corrected(result, self.original)
+
+    @property
+    def place(self) -> Path:
+        """Where the input was."""
+        if file := self.source.get("file"):
+            return followed(str(file), self.folder)
+        return followed(str(self.fields["path"]))
+
+    def locate(self) -> Path | None:
+        """Where the input is, even if the results have been moved, as a browser's download is."""
+        ways = [str(way) for way in (self.source.get("file"), self.fields["path"]) if way]
+        places = [self.place, *(followed(w, at) for w in ways for at in (Path(), self.folder))]
+        found = [place for place in dict.fromkeys(places) if os.path.exists(place)]  # noqa: PTH110
+        untouched = (place for place in found if stamp(place) == self.source.get("stamp"))
+        return next(untouched, found[0]) if found else None
+
+    def to_dict(self, folder: Path) -> dict[str, Any]:
+        """The fields for a file that lies in `folder`."""
+        fields = self.fields
+        if self.source:
+            fields["source"] = self.source | {
+                "file": published(self.locate() or self.place, folder)
+            }
+            if fields.get("version") == 2:
+                fields["version"] = VERSION
+        return _without_roots(fields)
+
+    def changed(self, **fields: Any) -> "ResultRecord":
+        return ResultRecord(self.fields | fields, self.folder)
+
+    def reviewed_as(self, earlier: "ResultRecord | None") -> "ResultRecord":
+        """This result with what a person made of the earlier one."""
+        if self.is_failure or self.is_reviewed or not (earlier and earlier.is_reviewed):
+            return self
+        review: dict[str, Any] = {"rejected": True} if earlier.rejected else {}
+        if earlier.original is not None:
+            review |= {"caption": earlier.fields["caption"], "original": self.fields["caption"]}
+        return self.changed(**review)
 
 
-def _require_not_an_input(output: Path, inputs: Iterable[Path]) -> None:
-    """Also refuse a file of the inputs' kind: `--output *.mp4` would swallow the first of them."""
-    if not output.is_file():
-        return
-    for path in inputs:
-        is_alike = bool(output.suffix) and output.suffix.lower() == path.suffix.lower()
-        if is_alike or (os.path.isfile(path) and output.samefile(path)):  # noqa: PTH113
-            raise UsageError(f"{output}: is an input or one of their kind. Name another --output.")
+def _input_id(result_id: str, path: str) -> str:
+    """`takes.npy` gives the results `takes#0` and `takes#1`. `take#1.npy` is no take of `take`."""
+    if "#" in result_id and (take := _TAKE.fullmatch(result_id)):
+        file = PureWindowsPath(clean_id(path))  # which splits at either kind of slash
+        if take[2] in (file.stem, file.name):
+            return take[1]
+    return result_id
 
 
-def _prepare_file(output: Path, force: bool, mark: str | None = None) -> None:
-    if output.is_dir():
-        raise UsageError(f"{output}: is a folder. Only subtitles go to one; name a file in it.")
-    require_ours(output, force=force, mark=mark)
-    with writing(output):
-        output.parent.mkdir(parents=True, exist_ok=True)
+def _without_roots(fields: dict[str, Any]) -> dict[str, Any]:
+    given = str(fields["path"])
+    fields["path"] = without_root(given)
+    if "error" in fields:
+        fields["error"] = str(fields["error"]).replace(given, fields["path"])
+    else:
+        fields["model"] = without_root(str(fields["model"]))
+    if "settings" in fields:
+        fields["settings"] = portable_settings(fields["settings"])
+    return fields
 
 
-def _is_device(path: Path) -> bool:
-    """A device or a pipe, which is simply written to."""
-    return path.exists() and not path.is_file() and not path.is_dir()
+def portable_settings(settings: Mapping[str, Any]) -> dict[str, str]:
+    """A model that was given by an absolute path goes by its name."""
+    return {
+        key: Path(text).name if key.endswith("model") and Path(text).is_absolute() else text
+        for key, text in ((key, str(value)) for key, value in settings.items())
+    }
+
+
+def _corrected(result: Any, original: str) -> Any:
+    sure = {} if result.confidence is None else {"confidence": 1.0, "doubtful": False}
+    parts = result.segments
+    if len(parts) == 1 and isinstance(result, Caption):
+        plain = {} if result.caption == original else {"description": None}
+        parts = (replace(parts[0], text=result.caption, **sure, **plain),)
+    return replace(result, segments=parts, **sure)
+
+
+def _validated(kind: type, fields: dict[str, Any]) -> Any:
+    from pydantic import ValidationError
+
+    try:
+        return _adapter(kind).validate_python(fields)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"]))
+        raise InputError(
+            fields["id"], f"its record has a wrong `{key}`. {problem['msg']}."
+        ) from None
+
+
+@cache
+def _adapter(kind: type) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)

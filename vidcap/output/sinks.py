@@ -1,24 +1,29 @@
-"""What every destination of results offers, and the one that writes a file for each."""
+"""Destinations that take one record at a time: a stream, a lone document, or a file for each."""
 
 import io
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, NamedTuple
 
-from vidcap.output.files import require_ours
-from vidcap.output.formats import Captioned, Result
+from vidcap.output import segments
+from vidcap.output.files import is_device, require_ours
+from vidcap.output.formats import as_json, as_text, caption_row, columns_of, csv_row, segment_rows
+from vidcap.output.records import ResultRecord
 from vidcap.results import Failure
 from vidcap.runtime.storage import write_text, writing
 from vidcap.runtime.terminal import counted, log
 
+Render = Callable[[ResultRecord], str]
 
-class Sink(Protocol):
-    finished: set[str]  # the ids whose results it holds already
 
-    def write(self, result: Result) -> None: ...
+class Document(NamedTuple):
+    """A format that takes a whole file for each input."""
+
+    suffix: str
+    render: Render
 
 
 def to_stdout(text: str) -> None:
@@ -34,11 +39,77 @@ def prepare_stdout() -> None:
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
-def write_all(file: BinaryIO, text: str) -> None:
-    """An unbuffered write may stop short on a full disk. Only the next one raises the error."""
-    content = text.encode(errors="backslashreplace")
-    while content:
-        content = content[file.write(content) :]
+class Outlet:
+    """Standard output, a pipe or a device."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._file: BinaryIO | None = None
+        if path is None:
+            prepare_stdout()
+
+    def put(self, text: str) -> None:
+        if self._path is None:
+            to_stdout(text)
+            return
+        content = text.encode(errors="backslashreplace")
+        with writing(self._path):
+            self._file = self._file or self._path.open("wb", buffering=0)
+            while content:
+                content = content[self._file.write(content) :]
+
+    def __enter__(self) -> "Outlet":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._file:
+            self._file.close()
+
+
+class Stream:
+    """Text, JSON, JSON Lines or CSV, a record at a time. Only JSON tells of failures.
+
+    Without `columns`, the first record decides those of a CSV.
+    """
+
+    def __init__(
+        self,
+        form: str,
+        put: Callable[[str], object],
+        several: bool,
+        columns: Sequence[str] | None = None,
+    ) -> None:
+        self._form, self._put, self._several, self._columns = form, put, several, columns
+        self._has_begun = False
+
+    def write(self, record: ResultRecord) -> None:
+        if self._form == "jsonl":
+            text = f"{as_json(record.fields)}\n"
+        elif self._form == "json":
+            text = (",\n" if self._has_begun else "") + as_json(record.fields)
+        elif isinstance(result := record.result, Failure):
+            return
+        elif self._form == "csv":
+            if self._columns is None:
+                self._columns = columns_of([record])
+            text = caption_row(record, self._columns)
+        elif self._form == "segments":
+            text = segment_rows(result)
+        else:
+            text = as_text(result, self._several or record.id != record.input_id)
+        self._put(text if self._has_begun else self._opening() + text)
+        self._has_begun = True
+
+    def close(self, has_ended_well: bool) -> None:
+        if self._form == "json" and (self._has_begun or has_ended_well):
+            self._put("\n]\n" if self._has_begun else "[]\n")
+        elif has_ended_well and not self._has_begun:
+            self._put(self._opening())
+
+    def _opening(self) -> str:
+        if self._form == "csv":
+            return csv_row(["file_name", "text", *(self._columns or ())])
+        return {"json": "[\n", "segments": csv_row(segments.COLUMNS)}.get(self._form, "")
 
 
 class FileEach:
@@ -46,46 +117,114 @@ class FileEach:
 
     def __init__(
         self,
-        render: Callable[[Captioned], str],
-        suffix: str,
+        kind: Document,
         sources: Mapping[str, Path],
         folder: Path | None,
         force: bool,
+        is_certain: bool = True,  # that files will be written, so that their folders are checked
     ) -> None:
-        self._render, self._suffix, self._folder, self._force = render, suffix, folder, force
+        self._render, self._suffix, self._force = kind.render, kind.suffix, force
         stems = Counter(_without_suffix(path).absolute() for path in sources.values())
-        self._targets, wanted = {}, {}
+        self._stems = {}
         for clip, path in sources.items():
             bare = _without_suffix(path)
             is_shared = stems[bare.absolute()] > 1  # a.mp4 and a.avi
-            self._targets[clip] = self._target(clip, path if is_shared else bare)
-            if os.path.lexists(path):
-                wanted[clip] = self._targets[clip]
-        kept = [] if force else [clip for clip, path in wanted.items() if os.path.lexists(path)]
-        self.finished = set(kept)
-        for path in {wanted[clip].parent: wanted[clip] for clip in wanted.keys() - kept}.values():
-            require_ours(path, force=True)
-        if kept:
+            self._stems[clip] = folder / clip if folder else path if is_shared else bare
+        wanted = {c: self._target(c) for c, at in sources.items() if folder or os.path.lexists(at)}
+        self.finished = {c for c, path in wanted.items() if not force and os.path.lexists(path)}
+        for path in {wanted[c].parent: wanted[c] for c in wanted.keys() - self.finished}.values():
+            if is_certain:
+                require_ours(path, force=True)
+        self.written = 0
+        self._kept: list[Path] = []
+
+    def skip(self, clip: str) -> None:
+        self._kept.append(self._target(clip))
+
+    def write(
+        self, records: Sequence[ResultRecord], superseded: Collection[ResultRecord] = ()
+    ) -> None:
+        """The files of one input. One that says just what a `superseded` record said is ours."""
+        for record in (record for record in records if not record.is_failure):
+            target = self._target(record.input_id, record.id)
+            text = None if record.rejected else self._render(record)
+            if os.path.lexists(target) and not self._force:
+                earlier = [old for old in superseded if old.id == record.id]
+                if (held := _text_in(target)) == text and text is not None:
+                    continue
+                if held not in map(self._render, _versions([record, *earlier])):
+                    self._kept.append(target)
+                    continue
+            if text is not None:
+                write_text(target, text)
+                self.written += 1
+                log.debug("Wrote %s", target)
+            elif os.path.lexists(target):
+                _remove(target, "is of a rejected clip")
+        if self._force and any(record.id != record.input_id for record in records):
+            self._remove_lost_takes(records)
+
+    def close(self, has_ended_well: bool) -> None:
+        if self.written:
+            log.info("Wrote %s.", counted(self.written, f"{self._suffix} file"))
+        if self._kept:
             log.warning(
                 "Keeping %s already there, such as %s. Use --force to replace.",
-                *(counted(len(kept), f"{suffix} file"), wanted[kept[0]]),
+                *(counted(len(self._kept), f"{self._suffix} file"), self._kept[0]),
             )
 
-    def write(self, result: Result) -> None:
-        if isinstance(result, Failure) or result.id in self.finished:
-            return
-        # A file that holds several motions gives ids that no input has: results#0, results#1.
-        target = self._targets.get(result.id) or self._target(
-            result.id, Path(result.path).parent / result.id.rpartition("/")[2]
-        )
-        if os.path.lexists(target) and not self._force:
-            log.warning("Keeping %s, which exists already. --force replaces it.", target)
-        else:
-            write_text(target, self._render(result))
-            log.info("Wrote %s", target)
+    def _target(self, clip: str, result_id: str = "") -> Path:
+        return Path(f"{self._stems[clip]}{result_id.removeprefix(clip)}{self._suffix}")
 
-    def _target(self, clip: str, beside: Path) -> Path:
-        return Path(f"{self._folder / clip if self._folder else beside}{self._suffix}")
+    def _remove_lost_takes(self, records: Sequence[ResultRecord]) -> None:
+        """Takes are numbered from 0 without gaps, so the lost ones follow the last."""
+        clip, number = records[0].input_id, len(records)
+        if [record.id for record in records] != [f"{clip}#{n}" for n in range(number)]:
+            return
+        while number > 1 and (take := f"{clip}#{number}") not in self._stems:
+            if not os.path.lexists(target := self._target(clip, take)):
+                return
+            _remove(target, "is of a take that its file no longer has")
+            number += 1
+
+
+class OneDocument:
+    """The subtitles or chapters of a lone input. If it holds several motions, each gets a file."""
+
+    def __init__(self, render: Render, output: Path | None, each: FileEach) -> None:
+        self._render, self._output, self._each = render, output, each
+        self.close = each.close
+
+    def write(self, records: Sequence[ResultRecord]) -> None:
+        (record, *_), output = records, self._output
+        if record.id != record.input_id:
+            self._each.write(records)
+        elif record.is_failure or record.rejected:
+            return
+        elif output is None or is_device(output):
+            with Outlet(output) as outlet:
+                outlet.put(self._render(record))
+        else:
+            write_text(output, self._render(record))
+
+
+def _versions(records: Sequence[ResultRecord]) -> list[ResultRecord]:
+    """The records, and each as it was before a person corrected it."""
+    corrected = (record for record in records if record.original is not None)
+    return [*records, *(r.changed(caption=r.original, original=None) for r in corrected)]
+
+
+def _text_in(path: Path) -> str | None:
+    try:
+        return path.read_text(encoding="utf-8")
+    except (OSError, UnicodeError):
+        return None
+
+
+def _remove(path: Path, reason: str) -> None:
+    with writing(path):
+        path.unlink()
+    log.info("Removed %s, which %s.", path, reason)
 
 
 def _without_suffix(path: Path) -> Path:

@@ -25,7 +25,7 @@ _LAUNCH_VARIABLES = (
 )
 
 
-def gather(value: T, device: "torch.device") -> list[T]:
+def gather(value: T, device: "torch.device | None" = None) -> list[T]:
     """Every process's value, by rank. It returns only when all have come this far."""
     if world_size() == 1:
         return [value]
@@ -34,7 +34,7 @@ def gather(value: T, device: "torch.device") -> list[T]:
 
     if not distributed.is_initialized():
         with isolated_accelerate():
-            PartialState(cpu=device.type == "cpu", timeout=_LONGEST_WAIT)
+            PartialState(cpu=device is None or device.type == "cpu", timeout=_LONGEST_WAIT)
     values: list[Any] = [None] * world_size()
     distributed.all_gather_object(values, value)
     return values

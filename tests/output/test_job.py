@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.output.writing import IDENTITY, captioned, failed, run
+from tests.output.writing import captioned, failed, review, run, takes
 from vidcap.corpus.captions import read_predictions
 from vidcap.errors import StorageError, UsageError
-from vidcap.output.records import open_writer
+from vidcap.output import paths
+from vidcap.output.reader import read_results
 from vidcap.results import Alignment, MotionSegment, Segment, Word
 
 
@@ -55,17 +56,31 @@ def test_json_is_one_array_in_order_with_failures_and_no_nan(sources, capsys):
     records = json.loads(capsys.readouterr().out)
     assert [record["id"] for record in records] == ["a", "sub/b", "c"]
     assert records[0]["duration"] is None
-    assert records[2] == {"id": "c", "path": str(sources[2][1]), "error": "is empty."}
+    assert records[2] == failed(sources[2]).to_dict()
     run("json", None, [])
     assert json.loads(capsys.readouterr().out) == []
 
 
-def test_a_json_file_is_complete_after_every_result(sources, tmp_path):
-    output = tmp_path / "new" / "out.json"
-    with open_writer(None, output, sources=sources, identity=IDENTITY) as writer:
-        for count, source in enumerate(sources, 1):
-            writer.write(captioned(source))
-            assert len(json.loads(output.read_text())) == count
+@pytest.mark.parametrize("name", ["out.json", "out.jsonl", "out.csv", "out.segments"])
+def test_a_file_holds_no_absolute_path_and_no_user_name(name, tmp_path, monkeypatch):
+    clips = [(clip, tmp_path / "home" / "ann" / f"{clip}.mp4") for clip in "ab"]
+    for folder in (clips[0][1].parent, tmp_path / "work"):
+        folder.mkdir(parents=True)
+    for clip, path in clips:
+        path.write_text(clip)
+    monkeypatch.chdir(tmp_path / "work")
+    monkeypatch.setattr(paths, "_user", lambda: "ann")
+    model, output = str(clips[0][1].with_name("run")), tmp_path / "work" / "new" / name
+
+    def make(source):
+        return failed(source) if source[0] == "b" else replace(captioned(source), model=model)
+
+    for todo in (["a", "b"], ["b"]):
+        assert run(None, output, clips, make, identity={"speech_model": model}) == todo
+    for file in output.parent.iterdir():
+        assert "ann" not in file.read_text() and str(tmp_path) not in file.read_text()
+    if "json" in name:
+        assert read_results(output)[0].locate().samefile(clips[0][1])
 
 
 def test_an_interrupt_closes_the_array(sources, capsys):
@@ -99,9 +114,11 @@ def test_a_video_is_never_the_output(form, sources):
 
 
 def test_two_commands_cannot_share_a_json_file(sources, tmp_path):
-    first = open_writer(None, tmp_path / "out.json", sources=sources, identity=IDENTITY)
-    with first, pytest.raises(StorageError, match="another vidcap command"):
+    def second(_):
         run(None, tmp_path / "out.json", sources)
+
+    with pytest.raises(StorageError, match="another vidcap command"):
+        run(None, tmp_path / "out.json", sources, second)
 
 
 def test_wrong_calls_are_named(sources, tmp_path):
@@ -159,6 +176,18 @@ def test_sidecars_resume_and_keep_what_people_wrote(sources, caplog):
     assert mine.read_text() == "this is a\n"
 
 
+def test_sidecars_follow_the_results_file_with_no_model(sources, tmp_path):
+    output, beside = tmp_path / "out.jsonl", [path.with_suffix(".txt") for _, path in sources]
+    run(None, output, sources)
+    assert run(None, output, sources, sidecar=True) == []
+    review(output, a="mine", c=None)
+    sources[1][1].write_text("another cut")
+    run(None, output, sources, lambda source: captioned(source, "new"), sidecar=True)
+    assert [file.exists() and file.read_text() for file in beside] == ["mine\n", "new\n", False]
+    run(None, output, sources, sidecar=True, force=True)
+    assert beside[0].read_text() == "mine\n"
+
+
 def test_subtitles_go_beside_each_input_or_under_a_folder(sources, tmp_path, capsys):
     cue = "1\n00:00:00,000 --> 00:00:02,000\nthis is {}\n\n"
     run("srt", None, sources[:1])
@@ -174,10 +203,10 @@ def test_subtitles_go_beside_each_input_or_under_a_folder(sources, tmp_path, cap
 def test_clips_of_one_name_and_motions_of_one_file_get_a_file_each(tmp_path):
     run("vtt", None, [(name, tmp_path / name) for name in ("a.mp4", "a.avi")])
     source = ("results", tmp_path / "results.npy")
-    with open_writer("vtt", None, sources=[source], identity={}) as writer:
-        for number in range(2):
-            writer.write(captioned((f"results#{number}", source[1])))
-    names = sorted(path.name for path in tmp_path.iterdir())
+    for content in ("walks runs sits", "walks runs"):
+        source[1].write_text(content)
+        run("vtt", None, [source], takes, force=True)
+    names = sorted(path.name for path in tmp_path.glob("*.vtt"))
     assert names == ["a.avi.vtt", "a.mp4.vtt", "results#0.vtt", "results#1.vtt"]
 
 

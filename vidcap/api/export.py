@@ -1,0 +1,135 @@
+"""`export`: finished results in another format. No model is loaded."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from vidcap.errors import InputError, UsageError
+from vidcap.output import documents
+from vidcap.output.files import MARK, is_device, rewrite
+from vidcap.output.reader import read_results, require_reviews_kept
+from vidcap.output.records import Result, ResultRecord
+from vidcap.output.sinks import FileEach, Outlet
+from vidcap.runtime.storage import holding
+from vidcap.runtime.terminal import counted, log
+
+
+def export(
+    results: str | PathLike[str],
+    *,
+    format: str | None = None,
+    output: str | PathLike[str] | None = None,
+    sidecar: bool = False,
+    min_confidence: float | None = None,
+    force: bool = False,
+) -> list[Result]:
+    """Read the JSON or JSON Lines of `caption` or `align`, and write it in any `format`.
+
+    Returns the results, with a person's corrections. Failed inputs, rejected clips and captions
+    below `min_confidence` are left out. Without `format`, `output` or `sidecar`, it only reads.
+    """
+    if min_confidence is not None and not 0 <= min_confidence <= 1:
+        raise UsageError(f"--min-confidence must be from 0 to 1, not {min_confidence:g}.")
+    path, target = Path(results), documents.as_output(output)
+    form = documents.choose_format(format, target) if format or output else None
+    held = read_results(path)
+    made = [record for record in held if not record.is_failure]
+    parsed = {record.id: _result(path, record) for record in made}
+    if min_confidence and made and all(parsed[r.id].confidence is None for r in made):
+        raise UsageError(
+            f"{path}: has no confidences for --min-confidence to go by. `caption --ground` gives "
+            "them."
+        )
+
+    def is_sure(record: ResultRecord) -> bool:
+        confidence = 1 if record.original is not None else parsed[record.id].confidence
+        return (confidence or 0) >= (min_confidence or 0)
+
+    chosen = [record for record in made if record.rejected or is_sure(record)]
+    kept = [record for record in chosen if not record.rejected]
+    if target:
+        if target.exists() and target.samefile(path):
+            raise UsageError(f"{target}: is the file to be read. Name another --output.")
+        documents.require_not_an_input(target, (record.place for record in made))
+    if form in documents.MANIFESTS or sidecar or (form in documents.DOCUMENTS and not target):
+        is_printed = form in documents.DOCUMENTS and not sidecar and len(held) == 1
+        _require_inputs(path, [] if is_printed else kept)
+
+    if kind := documents.DOCUMENTS.get(form or ""):
+        sink = documents.document_sink(kind, target, _places(chosen), len(held) > 1, force)
+        _write_each(sink, chosen)
+    elif form:
+        # The review page shows the rejected clips too, so that a person can take one back.
+        records = chosen if form == "html" else kept
+        _write_whole(form, records, target, force, {r.id for r in held if r.is_reviewed})
+    if sidecar:
+        _write_each(FileEach(documents.SIDECAR, _places(chosen), None, force), chosen)
+    left_out = {
+        "failed": len(held) - len(made),
+        "rejected": 0 if form == "html" else len(chosen) - len(kept),
+        "below --min-confidence": len(made) - len(chosen),
+    }
+    if notes := [f"{count:,} {reason}" for reason, count in left_out.items() if count]:
+        log.info("Of %s, left out: %s.", counted(len(held), "result"), ", ".join(notes))
+    return [parsed[record.id] for record in kept]
+
+
+def review_page(records: Sequence[ResultRecord], page: Path) -> str:
+    from vidcap.video.review import render_page
+
+    return render_page(records, page)
+
+
+def _result(path: Path, record: ResultRecord) -> documents.Captioned:
+    try:
+        return documents.captioned(record)
+    except InputError as error:
+        raise InputError(path, str(error)) from None
+
+
+def _require_inputs(path: Path, records: Sequence[ResultRecord]) -> None:
+    """A sidecar or a manifest for a video that is not there would fail only in the trainer."""
+    if lost := [record for record in records if not record.locate()]:
+        raise InputError(
+            path,
+            f"{len(lost):,} of its clips cannot be found, such as {lost[0].fields['path']}. Put "
+            "this file where it was written, or work in the folder where it was made.",
+        )
+
+
+def _places(records: Sequence[ResultRecord]) -> dict[str, Path]:
+    return {record.input_id: record.locate() or record.place for record in records}
+
+
+def _write_each(sink: documents.DocumentSink, records: Sequence[ResultRecord]) -> None:
+    by_input = defaultdict(list)
+    for record in records:
+        by_input[record.input_id].append(record)
+    for own in by_input.values():
+        sink.write(own)
+    sink.close(has_ended_well=True)
+
+
+def _write_whole(
+    form: str, records: Sequence[ResultRecord], target: Path | None, force: bool, reviewed: set[str]
+) -> None:
+    is_file = target is not None and not is_device(target)
+    if form == "html" and not is_file:
+        raise UsageError("--format html writes a file. Name it with --output.")
+    if form not in ("html", *documents.MANIFESTS):  # which find the videos themselves
+        folder = target.resolve().parent if target and is_file else Path()
+        records = [ResultRecord(record.to_dict(folder), folder) for record in records]
+    text = documents.render_whole(form, records, target, True, review_page)
+    if target is None or not is_file:
+        with Outlet(target) as outlet:
+            outlet.put(text)
+        return
+    content = text.encode(errors="backslashreplace")
+    if target.is_file() and target.read_bytes() == content:
+        return
+    documents.prepare_file(target, force=force, mark=MARK if form == "html" else None)
+    with holding(target):
+        require_reviews_kept(target, reviewed)
+        rewrite(target, content)
+    log.info("Wrote %s to %s.", counted(len(records), "result"), target)

@@ -1,0 +1,34 @@
+"""`vidcap export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from vidcap.cli import options
+
+
+def export(
+    results: Annotated[
+        Path, Argument(metavar="RESULTS", help="JSON or JSON Lines from caption or align.")
+    ],
+    format: options.RecordFormat = None,
+    output: options.Output = None,
+    sidecar: Annotated[bool, Option("--sidecar", help="Write CLIP.txt beside each clip.")] = False,
+    min_confidence: Annotated[
+        float | None,
+        Option(metavar="P", help="Leave out captions below this confidence, from 0 to 1."),
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Replace output files that exist.")] = False,
+) -> None:
+    """Write finished results in another format, or as a page for review."""
+    from vidcap.api.export import export
+
+    export(
+        results,
+        format=format or (None if output or sidecar else "text"),
+        output=output,
+        sidecar=sidecar,
+        min_confidence=min_confidence,
+        force=force,
+    )

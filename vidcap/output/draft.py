@@ -1,0 +1,160 @@
+"""An output that is written whole, such as a CSV, and the journal that lets its job resume."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from vidcap.errors import InputError, StorageError, UsageError
+from vidcap.output.files import already_exists, require_none_dropped, rewrite
+from vidcap.output.jsonl import ResultLog
+from vidcap.output.ledger import Ledger, is_at, is_result_of, require_settings
+from vidcap.output.reader import read_records, require_reviews_kept
+from vidcap.output.records import ResultRecord
+from vidcap.runtime.fingerprint import Digests, stamp
+from vidcap.runtime.storage import writing
+from vidcap.runtime.terminal import log
+
+_REMEDY = "Name another --output, replace it with --force"
+_WORK_PER_WRITE = 20  # a long table is rewritten so seldom that this takes a twentieth of the time
+
+
+class Draft:
+    """Results go to a hidden JSON Lines file beside the output, which is made from it.
+
+    A second hidden file lists the hashes of what the job has written, so that it knows its own
+    unfinished output from one that a person has edited. Both go when nothing is left to do.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        form: str,
+        render: Callable[[Sequence[ResultRecord]], str],
+        sources: Mapping[str, Path],
+        settings: Mapping[str, str],
+        digests: Digests,
+        force: bool,
+    ) -> None:
+        self.name, self.folder = path, path.resolve().parent
+        self._is_json, self._render, self._sources = form == "json", render, sources
+        hidden = f".{path.resolve().name[:60]}-{_hash(path.name.encode(errors='replace'))[:6]}"
+        self._files = self.folder / f"{hidden}.journal", self.folder / f"{hidden}.written"
+        self._stamp = stamp(path)
+        content = path.read_bytes() if path.exists() else b""
+        written = self._files[1].read_text().split() if self._files[1].exists() else []
+        if written and not path.exists():  # deleting the output asks for a fresh start
+            self._discard()
+        self._is_replacing = force and bool(content)
+        self._is_live = form != "html" and not self._is_replacing
+        self._next_write, self._is_behind = 0.0, False
+
+        held = self._held(force) if self._is_json and content else []
+        if content and not (force or self._is_json or _hash(content) in written):
+            raise already_exists(path)
+        if not force:
+            for record in held:
+                require_settings(path, record.fields, settings, _REMEDY)
+        self._journal = self._open_journal(settings, force)
+        self._replaced = Ledger(held if force else ())
+        begun = [*map(self._with_review, self._journal.ledger.records())]
+        self.ledger = Ledger(begun if force else [*begun, *held])
+        self._is_behind = bool(begun)
+
+        def is_input(record: ResultRecord) -> bool:
+            given = sources.get(record.input_id)
+            return bool(given and (is_at(record, given) or is_result_of(record, given, digests)))
+
+        others = [r for r in (held if force else self.ledger.records()) if not r.is_failure]
+        others = [record for record in others if not is_input(record)]
+        if not force:
+            dropped = [str(record.place.resolve()) for record in others]
+            require_none_dropped(path, dropped, "Name another file (a .jsonl file is added to)")
+        self._kept = [r for r in others if r.is_reviewed and r.input_id not in sources]
+        lost = {record.id for record in others if record.input_id in sources}
+        require_reviews_kept(path, {record.id for record in held} - lost)
+
+    def refresh(self) -> None:
+        """No other process writes here."""
+
+    def append(self, records: Sequence[ResultRecord]) -> None:
+        self._journal.append(records)
+        for record in sorted(records, key=lambda record: record.is_failure):
+            self.ledger.add(self._with_review(record))
+        self._is_behind = True
+        if self._is_live and time.monotonic() >= self._next_write:
+            started = time.monotonic()
+            self._write()
+            self._next_write = started + (time.monotonic() - started) * _WORK_PER_WRITE
+
+    def close(self, has_ended_well: bool) -> None:
+        if not has_ended_well:
+            if self._is_live and self._is_behind:
+                self._write()
+            return
+        outcomes = [record.is_failure for c in self._sources for record in self.ledger.of(c)]
+        if self._is_replacing and all(outcomes):
+            log.warning("%s is unchanged, because nothing was made.", self.name)
+            self._discard()
+            return
+        if self._is_behind or not self.name.exists():
+            self._write()
+        if self._is_json or not any(outcomes):  # else a repeat tries only the failed inputs
+            self._discard()
+
+    def _held(self, force: bool) -> list[ResultRecord]:
+        """The records in the JSON file, which says by itself what made them."""
+        try:
+            return read_records(self.name)
+        except InputError:
+            if force:
+                return []
+            raise already_exists(self.name) from None
+
+    def _open_journal(self, settings: Mapping[str, str], force: bool) -> ResultLog:
+        try:
+            return ResultLog(self._files[0], settings, self.name, _REMEDY)
+        except UsageError:
+            if not force:
+                raise
+        self._discard()
+        return ResultLog(self._files[0], settings, self.name, _REMEDY)
+
+    def _with_review(self, record: ResultRecord) -> ResultRecord:
+        return record.reviewed_as(self._replaced.made(record.input_id).get(record.id))
+
+    def _records(self) -> Iterator[ResultRecord]:
+        """In JSON, an input that has failed this time keeps its earlier results."""
+        for clip in self._sources:
+            earlier = (self.ledger.made(clip) or self._replaced.made(clip)) if self._is_json else {}
+            for record in self.ledger.of(clip):
+                if not record.is_failure:
+                    yield record
+                elif record.id == clip and earlier:
+                    yield from earlier.values()
+                else:
+                    old = self._replaced.made(clip).get(record.id)
+                    yield earlier.get(record.id) or old or record
+        yield from self._kept
+
+    def _write(self) -> None:
+        if stamp(self.name) != self._stamp:
+            self._is_live = False
+            raise StorageError(
+                f"{self.name}: was changed while this job ran, so it is left as it is. The new "
+                "results are kept: repeat the command."
+            )
+        content = self._render([*self._records()]).encode(errors="backslashreplace")
+        with writing(self.name), self._files[1].open("a") as written:
+            written.write(f"\n{_hash(content)}")
+        rewrite(self.name, content)
+        self._stamp, self._is_behind = stamp(self.name), False
+
+    def _discard(self) -> None:
+        with writing(self.name):
+            for file in self._files:
+                file.unlink(missing_ok=True)
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

@@ -1,0 +1,242 @@
+"""The one batch job: which inputs there are, which are done, and where their results go."""
+
+import os
+import stat
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Protocol
+
+from vidcap.errors import StorageError, UsageError, VidcapError
+from vidcap.output import documents
+from vidcap.output.draft import Draft
+from vidcap.output.files import is_device
+from vidcap.output.inputs import Source, find_inputs, misfit, parse_shard
+from vidcap.output.jsonl import ResultLog
+from vidcap.output.records import Result, ResultRecord
+from vidcap.output.resume import Resumable
+from vidcap.output.sinks import FileEach, Outlet, Stream
+from vidcap.results import Failure
+from vidcap.runtime.fingerprint import Digests
+from vidcap.runtime.parallel import own_share, world_size
+from vidcap.runtime.storage import holding, optional_path
+from vidcap.runtime.terminal import counted, progress
+
+AnyPath = str | os.PathLike[str]
+Work = Callable[[Sequence[Source]], Iterable[Sequence[Result]]]  # each input's results, in order
+Gather = Callable[[Any], list[Any]]  # every process's value, once all have come this far
+
+
+class Job:
+    """Its arguments are the flags. With no `format` or `output`, it prints nothing."""
+
+    def __init__(
+        self,
+        paths: Iterable[AnyPath],
+        extensions: Collection[str],
+        *,
+        format: str | None = None,
+        output: AnyPath | None = None,
+        sidecar: bool = False,
+        force: bool = False,
+        files_from: AnyPath | None = None,
+        shard: str | None = None,
+        exclude: str | Sequence[str] = (),
+    ) -> None:
+        self.output, self.sidecar, self.force = documents.as_output(output), sidecar, force
+        self.format = documents.choose_format(format, self.output) if format or output else None
+        self.given = given = [*map(Path, paths)]
+        self._extensions, part = extensions, parse_shard(shard) if shard else None
+        self.sources = find_inputs(
+            given, extensions, files_from=optional_path(files_from), shard=part, exclude=exclude
+        )
+        # The output has one shape for a folder or a list, even if that holds a single file.
+        self.several = bool(files_from or shard or self.sources[1:]) or os.path.isdir(given[0])  # noqa: PTH112
+
+    def run(
+        self,
+        work: Work,
+        settings: Mapping[str, str],
+        label: str,
+        unit: str,
+        *,
+        redo: bool = False,
+        page: documents.Page | None = None,
+        gather: Gather | None = None,
+    ) -> Iterator[Result]:
+        """Yield each result once it is written, and those that the output held already.
+
+        Every conflict is found before `work` is called. `settings` are what one file may not mix.
+        With `redo`, `work` also gets the finished inputs, for its side effects. `page` makes the
+        review page. With `gather`, the processes of a launcher share the inputs, and each yields
+        its own results, and then the failures of all.
+        """
+        gather = gather if world_size() > 1 else None
+        failures = []
+        with ExitStack() as stack:
+            outputs = _Outputs(self, stack, settings, page, is_shared=bool(gather))
+            sources, done = self.sources, set() if redo else outputs.finished()
+            if gather:
+                done = gather(done)[0]  # before any has written, so that all divide alike
+                parts = ([s for s in sources if (s.id in done) == state] for state in (True, False))
+                sources = [source for part in parts for source in own_share(part)]
+            waiting = [source for source in sources if source.id not in done]
+            made = self._attempts(work, waiting)
+            with progress(label, len(waiting), unit) as advance:
+                for source in sources:
+                    if source.id in done:
+                        results = outputs.recall(source)
+                    else:
+                        results = outputs.keep(source, next(made))
+                        advance(1)
+                    for result in results:
+                        if gather and isinstance(result, Failure):
+                            failures.append(result)
+                        else:
+                            yield result
+            next(made, None)  # lets the work run to its end
+        # A launcher stops every process when one exits with an error, so none ends before the rest.
+        for own in gather(failures) if gather else ():
+            yield from own
+
+    def _attempts(self, work: Work, sources: Sequence[Source]) -> Iterator[Sequence[Result]]:
+        causes = {source.id: misfit(source.path, self._extensions) for source in sources}
+        made = iter(work([source for source in sources if not causes[source.id]]))
+        for clip, path in sources:
+            cause = causes[clip]
+            yield [Failure(clip, str(path), f"{path}: {cause}")] if cause else next(made)
+        next(made, None)
+
+
+def collect(results: Iterable[Any], max_failures: int | None) -> list[Any]:
+    """All the results. Too many failures raise an error, once everything else is done."""
+    every = list(results)
+    failures = [result for result in every if isinstance(result, Failure)]
+    if max_failures is not None and len(failures) > max_failures:
+        raise VidcapError(f"{counted(len(failures), 'input')} failed, such as {failures[0].error}")
+    return every
+
+
+class _Outputs:
+    """A results file, a stream or a document for each input, and perhaps sidecars besides."""
+
+    def __init__(
+        self,
+        job: Job,
+        stack: ExitStack,
+        settings: Mapping[str, str],
+        page: documents.Page | None,
+        is_shared: bool,
+    ) -> None:
+        form, output, force, paths = job.format, job.output, job.force, dict(job.sources)
+        self._file: Resumable | None = None
+        self._stream: Stream | None = None
+        self._document: documents.DocumentSink | None = None
+        self._sidecars = FileEach(documents.SIDECAR, paths, None, force) if job.sidecar else None
+        self._settings, self._is_echo = settings, form in (None, "text") and output is None
+        self._is_redirected = output is None and _is_stdout_a_file()
+        is_stream = output is None or is_device(output)
+
+        has_own_files = (self._is_echo and job.sidecar) or form in documents.DOCUMENTS
+        if is_shared and not (has_own_files or (form == "jsonl" and not is_stream)):
+            raise UsageError(
+                "Several processes need --output FILE.jsonl, which they can share. "
+                "`vidcap export` then turns that into any format."
+            )
+        if form == "html" and not page:
+            raise UsageError("--format html is for videos. For motion, try --format segments.")
+        if output:
+            documents.require_not_an_input(output, paths.values())
+        if self._sidecars:
+            _closing(stack, self._sidecars)
+        if form is None:
+            return
+        if kind := documents.DOCUMENTS.get(form):
+            self._document = documents.document_sink(kind, output, paths, job.several, force)
+            _closing(stack, self._document)
+        elif output is None or is_stream:
+            if form not in documents.STREAMS:
+                raise UsageError(f"--format {form} writes a file. Name it with --output.")
+            self._stream = Stream(form, stack.enter_context(Outlet(output)).put, job.several)
+            _closing(stack, self._stream)
+        else:
+            documents.prepare_file(output, force=True)  # each store knows a file of its own
+            digests = Digests()
+            store: ResultLog | Draft
+            if form == "jsonl":
+                store = ResultLog(output, settings)
+            else:
+
+                def render(records: Sequence[ResultRecord]) -> str:
+                    return documents.render_whole(form, records, output, job.several, page)
+
+                stack.enter_context(holding(output))
+                store = Draft(output, form, render, paths, settings, digests, force)
+                _closing(stack, store)
+            self._file = Resumable(store, job.sources, settings, digests, force)
+
+    def finished(self) -> set[str]:
+        if self._file:
+            return self._file.finished
+        sinks = [] if self._is_echo else [self._document]
+        sinks += [self._sidecars] if self._sidecars else []
+        held = [sink.finished if isinstance(sink, FileEach) else set() for sink in sinks]
+        return set.intersection(*held) if held else set()
+
+    def keep(self, source: Source, results: Sequence[Result]) -> Sequence[Result]:
+        """Write one input's new results. Returns them with any corrections that the file has."""
+        if not results:
+            return results
+        if self._file:
+            superseded = list(self._file.ledger.made(source.id).values())
+            self._file.add(source, results)
+            kept = {result.id: result for result in self.recall(source, superseded)}
+            return [r if isinstance(r, Failure) else kept.get(r.id, r) for r in results]
+        records = [*map(ResultRecord.bare, results)]
+        if self._sidecars:
+            self._sidecars.write(records)
+        if self._document:
+            self._document.write([r.changed(settings=dict(self._settings)) for r in records])
+        if self._stream:
+            for record in records:
+                if self._is_redirected:
+                    record = ResultRecord(record.to_dict(Path()))
+                self._stream.write(record)
+        return results
+
+    def recall(self, source: Source, superseded: Collection[ResultRecord] = ()) -> list[Result]:
+        """The stored results of an input. Its sidecars are made from them, with no model."""
+        if not self._file:
+            for sink in (self._sidecars, self._document):
+                if isinstance(sink, FileEach):
+                    sink.skip(source.id)
+            return []
+        records = self._file.ledger.of(source.id)
+        if self._sidecars and os.path.lexists(source.path):
+            self._sidecars.write(records, superseded)
+        return [replace(record.result, path=str(source.path)) for record in records]
+
+
+class _Closable(Protocol):
+    def close(self, has_ended_well: bool) -> None: ...
+
+
+def _closing(stack: ExitStack, sink: _Closable) -> None:
+    def close(kind: type[BaseException] | None, *_: object) -> None:
+        if kind is None:
+            sink.close(has_ended_well=True)
+        else:
+            with suppress(OSError, StorageError):  # the first error is the one to report
+                sink.close(has_ended_well=False)
+
+    stack.push(close)
+
+
+def _is_stdout_a_file() -> bool:
+    """What is redirected may be published. A pipe gets the paths as they were typed."""
+    try:
+        return stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
+    except (AttributeError, OSError, ValueError):
+        return False

@@ -1,0 +1,43 @@
+"""Paths for files that people publish: relative, and without the user's name."""
+
+import getpass
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path, PurePath
+
+_USER = "$USER"
+
+
+def relative(path: Path, folder: Path) -> str:
+    """The way from `folder` to `path`, with forward slashes. A linked file keeps its own name."""
+    real = path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
+    with suppress(ValueError):  # it is on another drive
+        return PurePath(os.path.relpath(real, folder.resolve())).as_posix()
+    return real.as_posix()
+
+
+def published(path: Path, folder: Path = Path()) -> str:
+    """As `relative`, but a way that leads out through /home/ann or /media/ann says $USER."""
+    way = relative(path, folder)
+    if not (way.startswith("../") or PurePath(way).is_absolute() or not folder.resolve().name):
+        return way
+    return "/".join(_USER if part == _user() else part for part in way.split("/"))
+
+
+def followed(way: str, folder: Path = Path()) -> Path:
+    """The path that `published` stood for."""
+    return folder / "/".join(_user() if part == _USER else part for part in way.split("/"))
+
+
+def without_root(name: str) -> str:
+    """What was typed, unless that is an absolute path."""
+    return published(Path(name)) if Path(name).is_absolute() else name
+
+
+@cache
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return _USER
