@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from vidcap.api.align import align
     from vidcap.api.caption import Captioner, caption
     from vidcap.api.evaluate import evaluate
+    from vidcap.api.export import export
     from vidcap.api.extract import extract
     from vidcap.api.search import search
     from vidcap.api.train import train
@@ -52,6 +53,7 @@ __all__ = [
     "align",
     "caption",
     "evaluate",
+    "export",
     "extract",
     "search",
     "train",

@@ -44,7 +44,8 @@ class Caption(_Result):
 
     A grounded caption has `tags`, a `confidence` from 0 to 1, and is `doubtful` when that is low.
     `language`, `speech`, `on_screen` and `camera` are given when they are asked for, and
-    `untranscribed` lists the times of any voice that got no words. `watched_camera` says that the
+    `untranscribed` lists the times of any voice that got no words, and `undecoded` those of a
+    timeline that have no caption because they could not be decoded. `watched_camera` says that the
     camera was asked for: JSON then has `null` where its move cannot be told. A MAMS run gives its
     `route`, and the times of the `frames` that it read.
     """
@@ -65,6 +66,7 @@ class Caption(_Result):
     camera: str | None = None
     on_screen: tuple[str, ...] | None = None
     untranscribed: tuple[Span, ...] | None = None
+    undecoded: tuple[Span, ...] | None = None
     watched_camera: bool = field(default=False, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -155,7 +157,7 @@ class Failure(_Result):
 
 @dataclass(frozen=True)
 class Difference:
-    """One score of a system less that of another, with its paired 95% bootstrap interval."""
+    """One score of a system less that of another, with its paired 95% interval."""
 
     difference: float
     interval: tuple[float, float]
@@ -172,6 +174,7 @@ class Evaluation(_Result):
     protocol: dict[str, Any]
     comparison: dict[str, Difference] | None = None
     systems: tuple[dict[str, Any], ...] | None = None
+    cost: dict[str, float] | None = None
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,19 @@ import typer
 from typer.core import TyperGroup
 
 from vidcap._version import __version__
-from vidcap.cli import align, caption, check, download, evaluate, extract, info, pool, search, train
+from vidcap.cli import (
+    align,
+    caption,
+    check,
+    download,
+    evaluate,
+    export,
+    extract,
+    info,
+    pool,
+    search,
+    train,
+)
 from vidcap.cli.console import show_log
 from vidcap.errors import Interrupted, VidcapError, first_line
 from vidcap.runtime.memory import is_out_of_memory
@@ -71,14 +83,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+# In the order of users' jobs: captions and subtitles, data sets, motion, and then research.
 app.command()(caption.caption)
-app.command()(align.align)
 app.command()(search.search)
+app.command()(export.export)
+app.command()(align.align)
+app.command()(check.check)
 app.command()(extract.extract)
 app.command()(pool.build_pos_pool)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
-app.command()(check.check)
 app.command()(info.info)
 app.command()(download.download)
 
