@@ -19,6 +19,7 @@ from vidcap.methods.actions.labels import ACTIONS, fitting, frame_labels
 from vidcap.motion import body
 from vidcap.motion.actions import STARTER, Action
 from vidcap.motion.files import read_motions
+from vidcap.motion.files.canonical import canonical
 from vidcap.motion.joining import join
 from vidcap.motion.story import DOUBTFUL_BELOW, Phrase
 from vidcap.runs.run import load_run
@@ -153,7 +154,7 @@ def robustness(segment: Segmenter, takes: Sequence[tuple[str, cmu.Take]]) -> Ite
             if label in kinds or not kinds:
                 recorded = np.load(take.path).astype(float)
                 before, after = (
-                    main_action(segment(body.canonical(joints[:, TRACKED], cmu.FPS)))
+                    main_action(segment(canonical(joints[:, TRACKED], cmu.FPS)))
                     for joints in (recorded, change(recorded))
                 )
                 same.append(before == after)

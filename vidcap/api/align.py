@@ -41,6 +41,7 @@ class Aligner:
         fps: float | None = None,
         joint_map: AnyPath | None = None,
         layout: str | None = None,
+        take: str | None = None,
         text: str | None = None,
         split: AnyPath | None = None,
         force: bool = False,
@@ -54,6 +55,7 @@ class Aligner:
             "fps": fps,
             "joint_map": read_joint_map(Path(joint_map)) if joint_map else None,
             "layout": layout_name(layout),
+            "take": None if take is None else str(take),
         }
         self._text = text
         self._clips = None if split is None else ClipFolder(Path(split), force)
@@ -63,6 +65,7 @@ class Aligner:
             "fps": fps and f"{fps:g}",
             "joint_map": joint_map and fingerprint([Path(joint_map)]),
             "layout": self._reading["layout"],
+            "take": self._reading["take"],
             "text": text,
         }
         self.identity = self._captioner.identity | {k: str(v) for k, v in settings.items() if v}
@@ -108,17 +111,20 @@ class Aligner:
 
     def _align(self, source: Source, motion: Motion) -> Aligned:
         assert motion.recording
-        view, take = motion.recording.in_view, motion.recording.take
-        if view:
+        if view := motion.recording.in_view:
             first = min(round(view.start * FPS / motion.fps), len(motion.joints) - 1)
             joints = motion.joints[first : first + max(1, round(len(view) * FPS / motion.fps))]
             seen = replace(motion, joints=placed(joints), frame_count=len(view))
             aligned = self._captioner.align(source, seen, self._text)
             attention = [(first + frame, weights) for frame, weights in aligned.attention]
             result = _delayed(aligned.result, view.start)
-            return replace(aligned, result=result, joints=motion.joints, attention=attention)
-        aligned = self._captioner.align(source, motion, self._text)
-        return replace(aligned, result=replace(aligned.result, take=take.name if take else None))
+            aligned = replace(aligned, result=result, joints=motion.joints, attention=attention)
+        else:
+            aligned = self._captioner.align(source, motion, self._text)
+        result = replace(
+            aligned.result, take=motion.take, fps_assumed=motion.fps_is_assumed or None
+        )
+        return replace(aligned, result=result)
 
     def _tell_of_reading(self, path: Path, motion: Motion, is_first: bool) -> None:
         """Which joints were taken, once for each rig, and the rate if it is in doubt."""
@@ -138,6 +144,7 @@ def align(
     fps: float | None = None,
     joint_map: AnyPath | None = None,
     layout: str | None = None,
+    take: str | None = None,
     text: str | None = None,
     split: AnyPath | None = None,
     plot: AnyPath | None = None,
@@ -154,9 +161,10 @@ def align(
     """Caption the motions in files, folders or NumPy arrays, and time each word and each action.
 
     `model` is a run of the method actions or sync, or by default the starter. `fps` is for inputs
-    that state no frame rate, and `layout` names the order of an array's joints. With `text`, your
-    own caption is timed instead of a new one. `split` is a folder that gets each segment as a BVH
-    file. The arguments from `plot` on are the flags of `vidcap align`, and work as in `caption`.
+    that state no frame rate, and `layout` names the order of an array's joints. `take` chooses one
+    take of a file, by its name or its number. With `text`, your own caption is timed instead of a
+    new one. `split` is a folder that gets each segment as a BVH file. The arguments from `plot` on
+    are the flags of `vidcap align`, and work as in `caption`.
 
     An array may have any shape that a .npy file may, such as (frames, joints, 3). Its id is
     `array`, or `array-0`, `array-1`, ... among several, and its result follows those of any files.
@@ -174,6 +182,7 @@ def align(
         fps=fps,
         joint_map=joint_map,
         layout=layout,
+        take=take,
         text=text,
         split=split,
         force=force,

@@ -14,7 +14,7 @@ def align(
     context: Context,
     motions: Annotated[
         list[Path] | None,
-        Argument(metavar="MOTION", help="BVH, FBX, glTF, C3D or NumPy files, or folders."),
+        Argument(metavar="MOTION", help="BVH, FBX, glTF, C3D, AMC or NumPy files, or folders."),
     ] = None,
     model: Annotated[
         Path | None,
@@ -37,9 +37,13 @@ def align(
         str | None,
         Option(
             metavar="NAME",
-            help="The order of an array's joints: smpl, kit, coco, h36m or mediapipe.",
+            help="The order of an array's joints: smpl, kit, coco, h36m, mediapipe or kinect.",
             show_default="by their number",
         ),
+    ] = None,
+    take: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Only this take of a file, by its name or its number."),
     ] = None,
     split: Annotated[
         Path | None,
@@ -82,6 +86,7 @@ def align(
         fps=fps,
         joint_map=joint_map,
         layout=layout,
+        take=take,
         text=text,
         split=split,
         force=force,

@@ -42,21 +42,7 @@ AXES = {
     for sign, direction in (("", 1), ("-", -1))
 }
 
-_LEG_METRES = LENGTHS[KNEES[0]] + LENGTHS[ANKLES[0]]
 _ANKLE_METRES = 0.07  # above the floor
-
-
-def canonical(
-    tracked: np.ndarray, fps: float, up: str | None = None, is_left_handed: bool | None = None
-) -> np.ndarray:
-    """Turn (frames, 13, 3) positions in any units, axes and rate into (frames at FPS, 15, 3)."""
-    joints = with_trunk(tracked)
-    joints *= _LEG_METRES / leg_length(joints)
-    joints = _upright(resample(_without_rest_pose(joints), fps, FPS), up)
-    if _knees_bend_backwards(joints) if is_left_handed is None else is_left_handed:
-        joints = joints * [-1, 1, 1]
-    joints = _grounded(joints)
-    return placed(posed(joints[:, PELVIS], bone_directions(joints)))
 
 
 def with_trunk(tracked: np.ndarray) -> np.ndarray:
@@ -106,12 +92,6 @@ def knee_bend(joints: np.ndarray) -> float:
     return float((axes * unit(_leftward(joints))[:, None]).sum(axis=-1).mean())
 
 
-def nearest_axes(joints: np.ndarray) -> np.ndarray:
-    """For each frame, the place in AXES of the axis that runs most nearly from feet to neck."""
-    body = joints[:, NECK] - joints[:, ANKLES].mean(axis=1)
-    return (body @ np.array([*AXES.values()]).T).argmax(axis=1)
-
-
 def turned(points: np.ndarray, radians: float | np.ndarray) -> np.ndarray:
     """Turn (frames, n, 3) points to the left about Y, by one angle or by one for each frame."""
     angle = np.reshape(radians, (-1, 1))
@@ -152,39 +132,3 @@ def placed(joints: np.ndarray) -> np.ndarray:
 def _leftward(joints: np.ndarray) -> np.ndarray:
     across = joints[:, [HIPS[0], SHOULDERS[0]]] - joints[:, [HIPS[1], SHOULDERS[1]]]
     return unit(across).sum(axis=1)
-
-
-def _without_rest_pose(joints: np.ndarray) -> np.ndarray:
-    """Overwrite a first frame that is a T-pose, so that the other frames keep their numbers."""
-    steps = np.linalg.norm(np.diff(joints[:8], axis=0), axis=-1).max(axis=1)
-    if len(steps) > 1 and steps[0] > max(0.15, 4 * steps[1:].max()):
-        joints[0] = joints[1]
-    return joints
-
-
-def _upright(joints: np.ndarray, up: str | None) -> np.ndarray:
-    """Make Y the up axis: of those that the body stands along, the one with a level floor."""
-    if up is None:
-        along = np.bincount(nearest_axes(joints), minlength=len(AXES))
-        stood = [name for name, count in zip(AXES, along, strict=True) if count >= len(joints) / 20]
-        up = min(stood, key=lambda name: (joints @ AXES[name]).min(axis=1).std())
-    y = AXES[up]
-    x = np.roll(y, -1)
-    return joints @ np.stack([x, y, np.cross(x, y)], axis=1)
-
-
-def _knees_bend_backwards(joints: np.ndarray) -> bool:
-    """The sign of left-handed axes, in which turns change sides too."""
-    # A locked knee bends back by a few degrees, which is no evidence.
-    return knee_bend(joints) < -0.12
-
-
-def _grounded(joints: np.ndarray) -> np.ndarray:
-    """Keep the lowest joint on the floor where a tracker has pinned the pelvis to one point."""
-    pelvis = joints[:, PELVIS]
-    centre = np.median(pelvis, axis=0)
-    # At the origin, the point between a tracker's hips still wanders a little.
-    slack = 0.04 if np.abs(centre).max() < 0.12 else 0.003
-    if len(joints) < 2 or np.abs(pelvis - centre).max() > slack:
-        return joints
-    return joints - joints[..., 1].min(axis=1)[:, None, None] * AXES["y"]

@@ -1,4 +1,10 @@
-"""Rotations as quaternions (..., 4) in the order x, y, z, w, and as matrices (..., 3, 3)."""
+"""SciPy's rotations for arrays of any shape: quaternions (..., 4) as x, y, z, w, and matrices.
+
+SciPy is imported where it is used, as that takes longer than captioning a take of BVH or NumPy.
+"""
+
+import warnings
+from typing import Any
 
 import numpy as np
 
@@ -7,34 +13,35 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
+def rotation() -> Any:
+    from scipy.spatial.transform import Rotation
+
+    return Rotation
+
+
 def quaternion_to_matrix(quaternions: np.ndarray) -> np.ndarray:
-    x, y, z, w = np.moveaxis(unit(quaternions), -1, 0)
-    rows = [
-        [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)],
-        [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)],
-        [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)],
-    ]
-    return np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+    """One that is lost gives NaN, and one of no length gives no turn."""
+    flat = quaternions.reshape(-1, 4)
+    lengths = np.linalg.norm(flat, axis=-1, keepdims=True)
+    usable = np.where((lengths > 0) & np.isfinite(lengths), flat, [0.0, 0, 0, 1])
+    matrices = rotation().from_quat(usable).as_matrix()
+    matrices[~np.isfinite(lengths[:, 0])] = np.nan
+    return matrices.reshape(*quaternions.shape[:-1], 3, 3)
 
 
 def axis_angle_to_matrix(vectors: np.ndarray) -> np.ndarray:
-    half = np.linalg.norm(vectors, axis=-1, keepdims=True) / 2
-    return quaternion_to_matrix(np.concatenate([unit(vectors) * np.sin(half), np.cos(half)], -1))
+    return rotation().from_rotvec(vectors.reshape(-1, 3)).as_matrix().reshape(*vectors.shape, 3)
 
 
 def matrix_to_zxy_degrees(matrices: np.ndarray) -> np.ndarray:
     """The angles (..., 3) about Z, X and Y for which Rz Rx Ry gives each matrix."""
-    m = np.moveaxis(matrices, (-2, -1), (0, 1))
-    y = np.arctan2(-m[2, 0], m[2, 2])
-    x = np.arctan2(m[2, 1], np.hypot(m[2, 0], m[2, 2]))
-    # Taking z from what is left once y is undone stays exact at gimbal lock.
-    cos, sin = np.cos(y), np.sin(y)
-    z = np.arctan2(m[1, 0] * cos + m[1, 2] * sin, m[0, 0] * cos + m[0, 2] * sin)
-    return np.degrees(np.stack([z, x, y], axis=-1))
+    with warnings.catch_warnings(action="ignore"):  # at gimbal lock, any of the answers will do
+        angles = rotation().from_matrix(matrices.reshape(-1, 3, 3)).as_euler("ZXY", degrees=True)
+    return angles.reshape(matrices.shape[:-1])
 
 
 def nearest_rotation(matrices: np.ndarray) -> np.ndarray:
-    """Each matrix without its scale, shear or reflection."""
+    """Each matrix without its scale, shear or reflection. SciPy refuses a reflection."""
     left, _, right = np.linalg.svd(matrices)
     left[..., 2] *= np.linalg.det(left @ right)[..., None]
     return left @ right
@@ -51,8 +58,5 @@ def swing(start: np.ndarray, end: np.ndarray) -> np.ndarray:
 
 def slerp(start: np.ndarray, end: np.ndarray, share: np.ndarray) -> np.ndarray:
     """The quaternions at `share` (frames, 1) of the shorter arc from `start` to `end`."""
-    start, end = unit(start), unit(end)
-    cosine = (start * end).sum(axis=-1, keepdims=True)
-    angle = np.maximum(np.arccos(np.minimum(np.abs(cosine), 1)), 1e-6)
-    end = np.where(cosine < 0, -end, end)
-    return (np.sin((1 - share) * angle) * start + np.sin(share * angle) * end) / np.sin(angle)
+    first, last = map(rotation().from_quat, (start, end))
+    return (first * rotation().from_rotvec(share * (first.inv() * last).as_rotvec())).as_quat()

@@ -1,7 +1,9 @@
 """A parsed BVH take written again as FBX, glTF and C3D, with the habits of real exporters."""
 
 import base64
+import io
 import json
+import pickle
 import struct
 
 import numpy as np
@@ -231,3 +233,65 @@ def write_c3d(path, tracks, fps):
     file["data"]["points"] = np.concatenate([points, np.ones_like(points[:1])])
     file.write(str(path))
     return path
+
+
+def joblib_dump(people):
+    """{number: {name: array}} as joblib writes it: each array's bytes follow its description."""
+
+    def pushed(value):
+        """Opcodes that leave the value on the stack. Each value's memo replaces the last's."""
+        return pickle.dumps(value, 3)[2:-1]
+
+    file = io.BytesIO()
+    file.write(b"\x80\x03ccollections\ndefaultdict\ncbuiltins\ndict\n\x85R")
+    for number, arrays in people.items():
+        file.write(pushed(np.int64(number)) + b"}")
+        for name, array in arrays.items():
+            state = {"shape": array.shape, "order": "C", "dtype": array.dtype}
+            file.write(pushed(name) + b"cjoblib.numpy_pickle\nNumpyArrayWrapper\n)\x81")
+            file.write(pushed(state | {"numpy_array_alignment_bytes": 16}) + b"b")
+            file.write(b"\x03\xff\xff\xff" + array.tobytes() + b"s")
+        file.write(b"s")
+    return file.getvalue() + b"."
+
+
+def acclaim(rig, degrees):
+    """The ASF and AMC of a rig whose joints turn by `degrees` about X, then Y, then Z.
+
+    A bone runs from a joint to its first child, with axes of its own. Fixed bones reach the rest.
+    """
+    from scipy.spatial.transform import Rotation
+
+    random, blocks, links, tracks = np.random.default_rng(0), [], [], {}
+
+    def bone(name, parent, reach, angles=None):
+        axis, length = random.uniform(-90, 90, 3), np.linalg.norm(reach)
+        block = f"name {name}\ndirection {words(reach / (length or 1))}\nlength {length}\n"
+        block += f"axis {words(axis)} XYZ\n"
+        if angles is not None:
+            block += "dof rx ry rz\nlimits (-180 180)\n(-180 180)\n(-180 180)\n"
+            own, turn = (Rotation.from_euler("xyz", a, degrees=True) for a in (axis, angles))
+            tracks[name] = (own.inv() * turn * own).as_euler("xyz", degrees=True)
+        blocks.append(f"begin\nid {len(blocks) + 1}\n{block}end\n")
+        links.append(f"{parent} {name}\n")
+
+    def words(values):
+        return " ".join(map(str, values))
+
+    reaches = {0: np.zeros(3)}
+    for index, (name, parent, offset) in [*enumerate(rig)][1:]:
+        above = rig[parent][0] if parent else "root"
+        if (rest := offset - reaches[parent]).any():
+            bone(f"to{index}", above, rest)
+            above = f"to{index}"
+        reaches[index] = np.array(next((j[2] for j in rig if j[1] == index), (0, 5, 0)), float)
+        bone(name, above, reaches[index], degrees[:, index])
+    asf = ":units\n angle deg\n:root\norder TX TY TZ RX RY RZ\naxis XYZ\nposition 0 0 0\n"
+    asf += (
+        f"orientation 0 0 0\n:bonedata\n{''.join(blocks)}:hierarchy\nbegin\n{''.join(links)}end\n"
+    )
+    amc = "#!OML:ASF C:\\take.ASF\n:FULLY-SPECIFIED\n:DEGREES\n"
+    for frame, pose in enumerate(degrees):
+        amc += f"{frame + 1}\nroot 0 92 {3 * frame} {words(pose[0])}\n"
+        amc += "".join(f"{name} {words(track[frame])}\n" for name, track in tracks.items())
+    return asf, amc

@@ -119,7 +119,7 @@ def test_a_wrong_joint_map_is_explained(read, tmp_path, table, message):
     ("text", "message"),
     [
         ("", "is empty"),
-        ("hello", "not a BVH, FBX, glTF, C3D or NumPy file"),
+        ("hello", "not a BVH, FBX, glTF, C3D, AMC or NumPy file"),
         (TEXT[:500], "no MOTION section"),
         (TEXT[: TEXT.index("0.033333") + 9], "no frames"),
         (TEXT.replace(" 92.00000 ", " nan "), "any joint .* from frame 0 to frame 11"),

@@ -9,7 +9,7 @@ import random
 import numpy as np
 import pytest
 
-from tests.motion.files.exporters import fbx, glb, gltf, markers, write_c3d
+from tests.motion.files.exporters import fbx, glb, gltf, joblib_dump, markers, write_c3d
 from tests.motion.motions import angles, bvh, stroll
 from vidcap.errors import InputError
 from vidcap.motion.files.bvh import parse_bvh
@@ -37,6 +37,7 @@ ORIGINALS = {
     "npy": lambda _: saved(np.save, stroll()[:4]),
     "npz": lambda _: saved(np.savez, **POSES),
     "pkl": lambda _: pickle.dumps(POSES),
+    "joblib": lambda _: joblib_dump({0: POSES}),
 }
 
 

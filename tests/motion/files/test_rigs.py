@@ -4,10 +4,11 @@ import re
 import numpy as np
 import pytest
 
-from tests.motion.motions import RIG, angles, bvh, tracked
+from tests.motion.files.exporters import glb, gltf
+from tests.motion.motions import RIG, TRACKED_NAMES, angles, bvh, tracked
 from vidcap.errors import InputError
 from vidcap.motion.body import TRACKED
-from vidcap.motion.files import read_motions
+from vidcap.motion.files import JointMap, read_motions
 from vidcap.motion.files.bvh import parse_bvh
 from vidcap.motion.files.names import find_by_name
 
@@ -26,6 +27,8 @@ NAMINGS = {
     "old MakeHuman": "Shoulder_{S} UpArm_{S} LoArm_{S} Hand_{S} UpLeg_{S} LoLeg_{S} Foot_{S} Hip_{S}",
     "Character Creator": "CC_Base_{S}_Clavicle CC_Base_{S}_Upperarm CC_Base_{S}_Forearm CC_Base_{S}_Hand CC_Base_{S}_Thigh CC_Base_{S}_Calf CC_Base_{S}_Foot CC_Base_{S}_ElbowShareBone CC_Base_{S}_KneeShareBone",
     "VRoid": "J_Bip_{S}_Shoulder J_Bip_{S}_UpperArm J_Bip_{S}_LowerArm J_Bip_{S}_Hand J_Bip_{S}_UpperLeg J_Bip_{S}_LowerLeg J_Bip_{S}_Foot",
+    "CAT": "CATRig{S}ArmCollarbone CATRig{S}Arm1 CATRig{S}Arm2 CATRig{S}ArmPalm CATRig{S}Leg1 CATRig{S}Leg2 CATRig{S}LegAnkle CATRig{S}ArmDigit21",
+    "CAT in pieces": "CATRig{S}ArmCollarbone_1 CATRig{S}Arm11_02 CATRig{S}Arm21_04 CATRig{S}ArmPalm_06 CATRig{S}Leg1_07 CATRig{S}Leg2_08 CATRig{S}LegAnkle_09 CATRig{S}Arm12_03 CATRig{S}Arm22_05",
     "Sketchfab": "{side}Shoulder_08 {side}Arm_09 {side}ForeArm_010 {side}Hand_011 {side}UpLeg_055 {side}Leg_056 {side}Foot_057",
 }  # fmt: skip
 
@@ -146,6 +149,58 @@ def test_a_rig_with_no_limbs_is_refused(read_all):
     snake = [(f"Bone{n}", n - 1 if n else None, (0, 0, 9)) for n in range(len(RIG))]
     with pytest.raises(InputError, match=r"found no arms and legs .*--joint-map"):
         read_all(bvh(DEGREES, rig=snake))
+
+
+CARTOON = [(n, p, (0, -14, 0) if n.endswith(("tLeg", "Foot")) else o) for n, p, o in RIG]
+
+
+def limb_pair(name, parent, root, bones):
+    """Two mirrored chains of three joints."""
+    return [
+        (f"{side}{name}{n}", f"{side}{name}{n - 1}" if n else parent, (sign * x, y, z))
+        for side, sign in (("Left", 1), ("Right", -1))
+        for n, (x, y, z) in enumerate([root, *bones])
+    ]
+
+
+@pytest.mark.parametrize("hidden", [False, True], ids=["named", "limbs without names"])
+def test_all_takes_of_a_rig_share_its_joints_and_none_is_a_control(read_all, hidden):
+    rig = extended(*limb_pair("IK", "Hips", (9, -3, 30), [(0, -30, 0), (0, -25, 9)]), rig=CARTOON)
+    crawl = 0.2 * DEGREES
+    crawl[:, 0, 0], crawl[:, [7, 14], 0], crawl[:, [4, 11], 1] = 90, -90, [-90, 90]
+    texts = [text_of(rig, degrees) for degrees in (DEGREES, crawl)]
+    if hidden:
+        texts = [text.replace("Arm", "Aa").replace("Leg", "Bb") for text in texts]
+    takes = dict(zip(("walk", "crawl"), map(parse_bvh, texts), strict=True))
+    walk, crawl = read_all(glb(*gltf(takes)))
+    assert walk.recording.choice == crawl.recording.choice
+    assert "IK" not in walk.recording.choice
+    assert f"left_knee = Left{'Bb' if hidden else 'Leg'}," in walk.recording.choice
+
+
+def test_a_whole_joint_map_is_final(read_all):
+    stilts = [(n, p, (0, -400, 0) if n.endswith("Foot") else o) for n, p, o in RIG]
+    text = bvh(DEGREES, rig=stilts)
+    with pytest.raises(InputError, match="not a person's skeleton"):
+        read_all(text)
+    (motion,) = read_all(text, joint_map=JointMap(dict(zip(TRACKED, TRACKED_NAMES, strict=True))))
+    np.testing.assert_allclose(motion.recording.joints, tracked(parse_bvh(text)))
+
+
+@pytest.mark.parametrize("rename", [str, nameless])
+def test_a_creature_on_six_legs_is_refused(read_all, rename):
+    legs = [(0, -40, 0), (0, -40, 0)]
+    more = limb_pair("MidLeg", "Hips", (9, -3, -40), legs)
+    more += limb_pair("HindLeg", "Hips", (9, -3, -80), legs)
+    with pytest.raises(InputError, match=r"on (six|four) legs"):
+        read_all(rename(text_of(extended(*more))))
+
+
+def test_a_long_coat_is_no_pair_of_legs(read_all):
+    cloth = [(0, -40, 0), (0, -40, 0)]
+    more = [limb_pair(f"Coat{n}", "Hips", (9, -3, z), cloth) for n, z in (("A", 25), ("B", -25))]
+    (motion,) = read_all(text_of(extended(*more[0], *more[1])))
+    np.testing.assert_allclose(motion.recording.joints[:, 1:], LIMBS, atol=1e-3)
 
 
 def test_real_rigs_give_the_same_limbs_without_their_names(real_data, read_all):

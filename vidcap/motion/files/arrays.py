@@ -1,13 +1,14 @@
 """Making sense of arrays: joint positions, HumanML3D's vectors, SMPL's rotations, and batches."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
 from vidcap.motion.body import TRACKED, turned
 from vidcap.motion.files import rigs, smpl
 from vidcap.motion.files.joint_map import JointMap
-from vidcap.motion.files.layouts import COUNTS, SMPL, choose_layout, tracked_joints
+from vidcap.motion.files.layouts import COUNTS, LAYOUTS, SMPL, choose_layout, tracked_joints
 from vidcap.motion.files.person import is_person
 from vidcap.motion.files.recording import (
     MAX_JOINTS,
@@ -22,6 +23,7 @@ _FLAT_WIDTHS = {3 * joints for joints in (17, 20, 21, 22, 25, 32, 33)}
 _SMPL_WIDTHS = {3 * joints for joints in (24, 52, 55)}  # as often rotations as positions
 _MOTION_KEYS = ("", "motion", "joints", "positions", "joint_positions", "keypoints3d")
 _FPS_KEYS = ("fps", "frame_rate", "framerate", "mocap_framerate", "mocap_frame_rate")
+_GVHMR = "smpl_params_global"
 _ACCEPTED = (
     "Accepted are joint positions (frames, joints, 3), HumanML3D or KIT-ML vectors "
     "(frames, 263 or 251), batches of either, and SMPL's 'poses' with 'trans'."
@@ -31,13 +33,34 @@ _ACCEPTED = (
 def recordings(
     arrays: dict[str, np.ndarray], joint_map: JointMap, layout: str | None = None
 ) -> Iterator[Recording]:
-    """The motions among a file's arrays."""
+    """The motions among a file's arrays. Trackers keep each person's in a table of their own."""
+    tables: dict[str, dict[str, np.ndarray]] = {}
+    for key, array in arrays.items():
+        table, _, name = key.rpartition("/")
+        tables.setdefault(table, {})[name] = array
+    shared = tables.pop("", {})
+    people = [table for table in tables.values() if smpl.rotation_keys(table)]
+    if _GVHMR in tables:  # which repeats its one person as the camera saw them
+        people = [tables[_GVHMR]]
+    if not people or smpl.rotation_keys(shared) or shared.keys() & _MOTION_KEYS:
+        yield from _recordings(arrays, joint_map, layout)
+        return
+    for person in people:
+        yield from _recordings(shared | person, joint_map, layout)
+
+
+def _recordings(
+    arrays: dict[str, np.ndarray], joint_map: JointMap, layout: str | None
+) -> Iterator[Recording]:
     rates = [arrays[key] for key in _FPS_KEYS if key in arrays and arrays[key].size == 1]
     fps = float(rates[0].item()) if rates else None
     if _holds_rotations(arrays):
-        yield from rigs.recordings([smpl.read_smpl(arrays, fps)], JointMap())
+        take = smpl.read_smpl(arrays, fps)
+        for recording in rigs.recordings([take], JointMap()):
+            recording.joints[take.is_lost] = np.nan
+            yield recording
         return
-    array = arrays[_motion_key(arrays)]
+    array = arrays[_motion_key(arrays, joint_map)]
     batch = _as_batch(array)
     if batch is None:
         raise MotionError(f"holds an array of shape {array.shape}. {_advice(array)}")
@@ -66,7 +89,7 @@ def positions_from_vectors(vectors: np.ndarray) -> np.ndarray:
 
 def _holds_rotations(arrays: dict[str, np.ndarray]) -> bool:
     keys = smpl.rotation_keys(arrays)
-    if not keys or any(key in arrays for key in _MOTION_KEYS):
+    if not keys or any(_as_batch(arrays[key]) is not None for key in arrays.keys() & _MOTION_KEYS):
         return False
     # People call joint positions 'poses' too. Unlike rotations, those keep their bones' lengths.
     batch = _as_batch(arrays[keys[-1]])
@@ -78,15 +101,28 @@ def _holds_rotations(arrays: dict[str, np.ndarray]) -> bool:
     return batch.shape[2] == 3 or arrays[keys[-1]].shape[1:] == (96,)
 
 
-def _motion_key(arrays: dict[str, np.ndarray]) -> str:
+def _motion_key(arrays: dict[str, np.ndarray], joint_map: JointMap) -> str:
+    batches = {k: batch for k, array in arrays.items() if (batch := _as_batch(array)) is not None}
     named = [key for key in _MOTION_KEYS if key in arrays]
-    fitting = named[:1] or [key for key, array in arrays.items() if _as_batch(array) is not None]
+    fitting = [key for key in named if key in batches][:1] or list(batches) or named[:1]
+    if len(fitting) > 1:  # velocities and rotations have the shape of positions
+        fitting = [key for key in fitting if _is_a_body(batches[key][0], joint_map)] or fitting
     if len(fitting) == 1:
         return fitting[0]
     found = ", ".join(f"'{key[:30]}' {array.shape}" for key, array in [*arrays.items()][:8])
     if fitting:
         raise MotionError(f"holds several arrays ({found}). Name the motion's 'joints'.")
     raise MotionError(f"holds {found or 'no array of numbers'}. {_ACCEPTED}")
+
+
+def _is_a_body(motion: np.ndarray, joint_map: JointMap) -> bool:
+    if motion.ndim == 2:
+        return False
+    layouts = [layout for layout in LAYOUTS if motion.shape[1] in layout.counts]
+    with suppress(MotionError):
+        layouts.append(choose_layout(motion.shape[1], None, joint_map))
+    sample = motion[:: 1 + len(motion) // 200]
+    return any(is_person(tracked_joints(sample, layout)) for layout in layouts)
 
 
 def _as_batch(array: np.ndarray) -> np.ndarray | None:

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from vidcap.motion.files.recording import (
     NO_SKELETON,
     MotionError,
     as_text,
+    require_frames,
 )
 from vidcap.motion.files.take import SampledTake, pose_to_matrix
 
@@ -30,6 +32,12 @@ def is_fbx(content: bytes) -> bool:
 
 def read_fbx(content: bytes) -> list[SampledTake]:
     """Each take that moves the skeleton, at the scene's rate and in the file's units and axes."""
+    if not find_spec("ufbx"):
+        raise MotionError(
+            "is an FBX file, and their reader, ufbx, is not installed: it has no wheel for this "
+            "system and Python. Run `pip install ufbx`, which needs a C compiler, or export the "
+            "take as glTF or BVH."
+        )
     if not content.startswith(_BINARY_MAGIC):
         content = as_text(content).encode()
         # ufbx would give the part before the cut, in which some joints never move.
@@ -46,7 +54,8 @@ def read_fbx(content: bytes) -> list[SampledTake]:
     if not scene["takes"]:
         raise MotionError(NO_ANIMATION)
     takes = []
-    for name, frames in scene["takes"]:
+    for name, first, frames in scene["takes"]:
+        require_frames(first + frames)
         poses = np.frombuffer(output, np.float32, count * frames * 10, start)
         start += poses.nbytes
         takes.append(
@@ -55,7 +64,8 @@ def read_fbx(content: bytes) -> list[SampledTake]:
                 parents=scene["parents"],
                 rest=pose_to_matrix(scene["rest"]),
                 poses=dict(enumerate(poses.reshape(count, frames, 10))),
-                frame_count=frames,
+                frame_count=first + frames,
+                first_frame=first,
                 fps=round(scene["fps"], 4),
                 name=name,
                 up=scene["up"],

@@ -42,19 +42,23 @@ def _main(max_joints: int, max_poses: int) -> NoReturn:
 
     fps = scene.settings.frames_per_second
     fps = fps if 0 < fps < 1e6 else 30.0
-    takes = []
+    takes, ids = [], {joint.element_id for joint in joints}
     for stack in stacks:
-        driven = {
-            prop.element.element_id
+        # Exporters add takes that are empty, or that move only a camera.
+        driven = [
+            prop
             for layer in _keep(stack.layers)
             for prop in _keep(layer.anim_props)
-            if prop.prop_name.startswith("Lcl ")
-        }
-        # Exporters add takes that are empty, or that move only a camera.
-        if any(joint.element_id in driven for joint in joints):
-            frames = round(max(stack.time_end - stack.time_begin, 0) * fps) + 1
-            takes.append((stack, frames))
-    if (total := sum(frames for _, frames in takes)) * len(joints) > max_poses:
+            if prop.prop_name.startswith("Lcl ") and prop.element.element_id in ids
+        ]
+        if not driven:
+            continue
+        start, end, first = stack.time_begin, stack.time_end, 0
+        if end <= start:  # no time span, so a viewer plays from 0 to the last key
+            start, end = _span_of_keys(driven)
+            first = max(0, round(start * fps))
+        takes.append((stack, start, first, round((end - start) * fps) + 1))
+    if (total := sum(frames for *_, frames in takes)) * len(joints) > max_poses:
         _refuse(
             f"holds {total:,} frames of {len(joints)} joints, and the limit is {max_poses:,} "
             "frames times joints. Split it."
@@ -66,18 +70,26 @@ def _main(max_joints: int, max_poses: int) -> NoReturn:
         parents=[joint.parent and places[joint.parent.typed_id] for joint in joints],
         scenery=[place for place, joint in enumerate(joints) if not joint.bone],
         rest=[_numbers(joint.local_transform) for joint in joints],
-        takes=[[stack.name, frames] for stack, frames in takes],
+        takes=[[stack.name, first, frames] for stack, _, first, frames in takes],
         fps=fps,
         up=_AXES[scene.settings.axes.up],
     )
-    for stack, frames in takes:
-        animation, times = stack.anim, [stack.time_begin + frame / fps for frame in range(frames)]
+    for stack, start, _, frames in takes:
+        animation, times = stack.anim, [start + frame / fps for frame in range(frames)]
         for joint in joints:
             poses = array("f")
             for time in times:
                 poses.extend(_numbers(ufbx.evaluate_transform(animation, joint, time)))
             sys.stdout.buffer.write(poses)
     _end()
+
+
+def _span_of_keys(props: list[Any]) -> tuple[float, float]:
+    values = _keep(prop.anim_value for prop in props)
+    curves = [curve for value in values for curve in _keep(value.curves) if curve]
+    keyed = [curve for curve in curves if len(curve.keyframes)]
+    start = min((curve.min_time for curve in keyed), default=0.0)
+    return start, max((curve.max_time for curve in keyed), default=0.0)
 
 
 def _skeleton(nodes: list[Any]) -> list[Any]:

@@ -253,6 +253,9 @@ def _sample(keys: np.ndarray, values: np.ndarray, kind: str, times: np.ndarray) 
             + (3 * t**2 - 2 * t**3) * points[after]
             + (t**3 - t**2) * span * entering[after]
         )
-    if values.shape[1] == 4:
-        return slerp(values[before], values[after], t)
-    return values[before] * (1 - t) + values[after] * t
+    found = values[before] * (1 - t) + values[after] * t
+    # Baked keys lie on the frames, so there is seldom an arc to follow.
+    on_arc = (t[:, 0] > 1e-4) & (values[before] != values[after]).any(axis=1)
+    if values.shape[1] == 4 and on_arc.any():
+        found[on_arc] = slerp(values[before[on_arc]], values[after[on_arc]], t[on_arc])
+    return found

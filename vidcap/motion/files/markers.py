@@ -1,10 +1,10 @@
-"""C3D files: joints estimated from the markers of Plug-in Gait and of CMU's marker set."""
+"""C3D files: joints estimated from the markers of Plug-in Gait, Helen Hayes and CMU."""
 
 import io
 import re
 import warnings
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 
 import numpy as np
 
@@ -16,7 +16,9 @@ from vidcap.motion.files.structure import head_above
 from vidcap.motion.rotations import nearest_rotation, unit
 
 # CMU's waist markers stand where Plug-in Gait's pelvis markers do.
-_ALIASES = {"FWT": "ASI", "BWT": "PSI", "ASIS": "ASI", "PSIS": "PSI"}
+_ALIASES = {"FWT": "ASI", "BWT": "PSI", "ASIS": "ASI", "PSIS": "PSI", "WRIST": "WRI", "KNEE": "KNE"}
+_ALIASES |= {"SHOULDER": "SHO", "ELBOW": "ELB", "ANKLE": "ANK"}
+_SACRUM = {"VSAC", "VSACRAL", "SACRAL", "SACRUM", "SAC"}  # of Helen Hayes's set
 _HEAD = ("LFHD", "RFHD", "LBHD", "RBHD")
 _PELVIS = ("LASI", "RASI", "LPSI", "RPSI", "SACR")
 # part: (Plug-in Gait's computed centre, the markers on the skin beside it, how far outside it
@@ -49,7 +51,8 @@ def recordings(content: bytes, joint_map: JointMap) -> Iterator[Recording]:
         missing = [joint for joint in TRACKED[1:] if joint not in max(people, key=len)]
         raise MotionError(
             f"has no markers for the {', '.join(missing)} among {', '.join(labels[:8])}, ... Known "
-            "are the full-body sets of Plug-in Gait and CMU; for others, give a joint map."
+            "are the full-body sets of Plug-in Gait, Helen Hayes and CMU; for others, give a joint "
+            "map."
         )
     for found in complete[:1] if given else complete:
         limbs = np.stack([found[joint] for joint in TRACKED[1:]], axis=1)
@@ -79,7 +82,10 @@ def _read(content: bytes) -> tuple[list[str], np.ndarray, float]:
             count, declared = int(reader.point_used), int(reader.frame_count)
             if not count:
                 raise MotionError("has no markers.")
-            labels = [str(label).strip() for label in reader.point_labels][:count]
+            # A parameter holds 255 labels. The rest are in LABELS2, LABELS3 and so on.
+            more = takewhile(bool, (reader.get(f"POINT:LABELS{n}") for n in range(2, 300)))
+            parts = [reader.point_labels, *(part.string_array for part in more)]
+            labels = [str(label).strip() for part in parts for label in part][:count]
             if declared * count > 5 * MAX_POSES:
                 raise MotionError(f"holds {declared:,} frames of {count} markers. Split it.")
             frames = islice(reader.read_frames(), declared)
@@ -103,9 +109,9 @@ def _subjects(labels: list[str], points: np.ndarray) -> dict[str, Markers]:
     subjects: dict[str, Markers] = {}
     for index, label in enumerate(labels):
         name = re.sub(r"-\d+$", "", label.upper())
-        name = re.sub(r"(?<![^:_])([LR])[._](?=[A-Z]{3,4}$)", r"\1", name)
+        name = re.sub(r"(?<![^:_])([LRV])[._](?=[A-Z]{3,8}$)", r"\1", name)
         subject, _, name = name.replace("_", ":").rpartition(":")
-        name = name[:1] + _ALIASES.get(name[1:], name[1:])
+        name = "SACR" if name in _SACRUM else name[:1] + _ALIASES.get(name[1:], name[1:])
         markers, track = subjects.setdefault(subject, {}), points[:, index].astype(float)
         if np.isfinite(track).any():
             markers[name] = _first_seen(markers.get(name, track), track)

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from vidcap.errors import InputError, suggest
-from vidcap.motion import body
-from vidcap.motion.files import arrays, fbx, gltf, markers, npy, rigs
+from vidcap.motion.files import amc, arrays, fbx, gltf, markers, npy, rigs
 from vidcap.motion.files.bvh import Bvh, parse_bvh
+from vidcap.motion.files.canonical import canonical
 from vidcap.motion.files.gaps import fill_gaps, frames_in_view
 from vidcap.motion.files.joint_map import JointMap
 from vidcap.motion.files.layouts import layout_name
@@ -27,6 +27,7 @@ from vidcap.motion.files.recording import (
 )
 from vidcap.motion.files.take import Take
 from vidcap.motion.files.upright import up_axis
+from vidcap.output.inputs import VIDEO_EXTENSIONS
 from vidcap.runtime.terminal import log
 from vidcap.runtime.text import read_bytes
 
@@ -110,6 +111,8 @@ def _blaming(path: Path | str) -> Iterator[None]:
 def _recordings(path: Path, joint_map: JointMap, layout: str | None) -> Iterator[Recording]:
     if os.path.exists(path) and not path.is_file():  # noqa: PTH110 (never raises)
         raise MotionError("is not a regular file.")
+    if path.suffix.lower() in VIDEO_EXTENSIONS - {".asf"}:  # which is also Acclaim's skeleton
+        raise MotionError("is a video, and no motion file. `vidcap caption` describes videos.")
     content = read_bytes(path, MAX_BYTES)
     if content.startswith(npy.MAGICS):
         yield from arrays.recordings(npy.load_arrays(content), joint_map, layout)
@@ -126,8 +129,12 @@ def _takes(content: bytes, path: Path) -> Sequence[Take]:
         return fbx.read_fbx(content)
     if gltf.is_gltf(content, path):
         return gltf.read_gltf(content, path)
+    if path.suffix.lower() in (".amc", ".asf"):
+        return [amc.read_amc(content, path)]
     if b"HIERARCHY" not in content[:16384].replace(b"\0", b"").upper():  # in any encoding
-        raise MotionError("is not a BVH, FBX, glTF, C3D or NumPy file, or its start is damaged.")
+        raise MotionError(
+            "is not a BVH, FBX, glTF, C3D, AMC or NumPy file, or its start is damaged."
+        )
     return [parse_bvh(as_text(content))]
 
 
@@ -199,7 +206,7 @@ def _motion(recording: Recording, given_fps: float | None) -> Motion:
     if view and not (recording.take and recording.take.first_frame):
         repairs.append(f"shows the whole person only from frame {view[0]} to frame {view[-1]}.")
     return Motion(
-        body.canonical(tracked, fps, up, recording.is_left_handed),
+        canonical(tracked, fps, up, recording.is_left_handed),
         float(fps),
         frames,
         fps_is_assumed=recording.fps is None and given_fps is None,

@@ -144,7 +144,7 @@ def _recording(take: Take, person: _Person) -> Recording:
     return Recording(
         joints,
         take.fps,
-        usual_fps=30.0,
+        usual_fps=take.usual_fps,
         # Exporters often declare a wrong axis, and often turn a rig that rests along another.
         up=take.up if take.up == person.rest_axis else None,
         likely_up=take.up or person.rest_axis,

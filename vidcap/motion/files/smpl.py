@@ -41,34 +41,49 @@ _BODY = {
 _ROTATION_KEYS = (
     ("root_orient", "pose_body"),
     ("global_orient", "body_pose"),
+    ("pose_world",),  # WHAM, whose "pose" is as the camera saw it
     ("poses",),
     ("smpl_poses",),
     ("fullpose",),
     ("pose",),
     ("thetas",),
 )
-_TRANSLATION_KEYS = ("trans", "transl", "smpl_trans", "root_trans", "root_translation", "Th")
+_TRANSLATION_KEYS = (
+    "trans_world",
+    "trans",
+    "transl",
+    "smpl_trans",
+    "root_trans",
+    "root_translation",
+    "Th",
+)
 _JOINT_COUNTS = 22, 24, 52, 55
 
 
 class SmplTake(Take):
-    def __init__(self, rotations: np.ndarray, translations: np.ndarray, fps: float | None) -> None:
+    def __init__(
+        self, rotations: np.ndarray, translations: np.ndarray, fps: float | None, at: np.ndarray
+    ) -> None:
+        """`at` is the frame of each pose, as a tracker gives poses only where it sees someone."""
         self.names = [*_BODY]
         self.parents = [parent for parent, _ in _BODY.values()]
-        self.frame_count, self.fps = len(rotations), fps
-        self._rotations = rotations  # axis-angle (frames, 22, 3), or matrices (frames, 22, 3, 3)
+        self.frame_count, self.first_frame, self.fps = int(at[-1]) + 1, int(at[0]), fps
+        frames = np.arange(self.frame_count)
+        self.is_lost = ~np.isin(frames, at) & (frames > at[0])
+        self._rows = np.maximum(np.searchsorted(at, frames, side="right") - 1, 0)
+        self._rotations = rotations  # axis-angle (poses, 22, 3), or matrices (poses, 22, 3, 3)
         self._translations = translations
 
     def local(self, joint: int, frames: np.ndarray | None) -> np.ndarray:
         transform = np.tile(np.eye(4), (1 if frames is None else len(frames), 1, 1))
         transform[:, :3, 3] = _BODY[self.names[joint]][1]
         if frames is not None:
-            rotation = self._rotations[frames, joint].astype(float)
+            rotation = self._rotations[self._rows[frames], joint].astype(float)
             transform[:, :3, :3] = (
                 axis_angle_to_matrix(rotation) if rotation.ndim == 2 else rotation
             )
             if joint == 0:
-                transform[:, :3, 3] = self._translations[frames]
+                transform[:, :3, 3] = self._translations[self._rows[frames]]
         return transform
 
 
@@ -102,10 +117,18 @@ def read_smpl(arrays: dict[str, np.ndarray], fps: float | None) -> SmplTake:
     key = next((key for key in _TRANSLATION_KEYS if key in arrays), None)
     translations = np.zeros((frames, 3)) if key is None else _each_frame(arrays, key, frames)
     scale = arrays["smpl_scaling"].flat[0] if np.size(arrays.get("smpl_scaling", ())) else 1.0
-    take = SmplTake(rotations, translations / scale, fps)
+    take = SmplTake(rotations, translations / scale, fps, _frame_numbers(arrays, frames))
     if arrays.keys() & {"mocap_framerate", "mocap_frame_rate"}:  # AMASS
         take.up = "z"
     return take
+
+
+def _frame_numbers(arrays: dict[str, np.ndarray], frames: int) -> np.ndarray:
+    at = arrays.get("frame_ids", np.arange(frames)).reshape(-1).astype(float)
+    if len(at) != frames or not (np.diff(np.round(at), prepend=-1) > 0).all():
+        raise MotionError(f"its 'frame_ids' are not {frames} rising frame numbers.")
+    require_frames(int(min(at[-1], 1e18)))
+    return np.round(at).astype(int)
 
 
 def _each_frame(arrays: dict[str, np.ndarray], key: str, frames: int) -> np.ndarray:

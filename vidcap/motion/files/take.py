@@ -21,6 +21,7 @@ class Take(ABC):
     parents: Sequence[int | None]
     frame_count: int
     fps: float | None
+    usual_fps: float = 30.0  # of its format, for a file that states none
     first_frame: int = 0  # of the first key, whose pose is held until then
     name: str | None = None
     up: str | None = None  # as the file declares it
@@ -66,6 +67,7 @@ class SampledTake(Take):
     ]  # (frames from the first key, 10), for each joint that is animated
     frame_count: int
     fps: float | None
+    usual_fps: float = 30.0
     first_frame: int = 0
     name: str | None = None
     up: str | None = None
