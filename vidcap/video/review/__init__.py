@@ -1,0 +1,88 @@
+"""One web page, with no server and no network, on which a person corrects and rejects clips."""
+
+import base64
+import hashlib
+import io
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+from PIL import Image
+
+from vidcap.errors import InputError
+from vidcap.output.files import MARK
+from vidcap.output.formats import as_json
+from vidcap.output.records import Record
+from vidcap.results import Caption
+from vidcap.runtime.parallel import reader_count
+from vidcap.runtime.terminal import counted, log, progress
+from vidcap.video.read.frames import sample_frames
+
+_FRAMES = 4
+_SHORT_SIDE = 144
+_MANY_CLIPS, _SHORT_SIDE_OF_MANY = 1000, 96  # which keeps 5,000 clips near 40 MB
+
+
+def render_page(records: Sequence[Record], page: Path) -> str:
+    """The page's HTML. It holds the frames, and finds the videos from where `page` lies."""
+    folder = page.absolute().parent
+    videos = [r.locate() if isinstance(r.result, Caption) else None for r in records]
+    side = _SHORT_SIDE if len(records) <= _MANY_CLIPS else _SHORT_SIDE_OF_MANY
+    clips: list[dict[str, Any]] = []
+    with (
+        ThreadPoolExecutor(reader_count(on_cpu=False)) as pool,
+        progress("Reading frames", len(records)) as advance,
+    ):
+        strips = pool.map(partial(_strip, short_side=side), videos)
+        for record, video, strip in zip(records, videos, strips, strict=True):
+            address = _address(video, folder) if video and strip else None
+            clips.append({"record": record.to_dict(folder), "video": address, "frames": strip})
+            advance(1)
+    shown = zip(records, clips, strict=True)
+    if lost := [r.id for r, clip in shown if isinstance(r.result, Caption) and not clip["frames"]]:
+        log.warning(
+            "The page has no frames of %s, such as %s: the video is missing or cannot be read.",
+            *(counted(len(lost), "clip"), lost[0]),
+        )
+    script = _asset("page.js")
+    return Template(_asset("page.html")).substitute(
+        mark=MARK,
+        style=_asset("page.css"),
+        # Without a "<", no caption can end the element that holds it.
+        clips=",\n".join(map(as_json, clips)).replace("<", "\\u003c"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _strip(video: Path | None, short_side: int) -> str | None:
+    """A few frames side by side, as a data address."""
+    if video is None:
+        return None
+    try:
+        frames = sample_frames(video, _FRAMES, short_side=short_side)
+    except InputError:
+        return None
+    strip = Image.fromarray(np.hstack(frames.images))
+    strip.thumbnail((3 * _FRAMES * short_side, 3 * short_side))
+    content = io.BytesIO()
+    strip.save(content, "webp", quality=60, method=2)
+    return f"data:image/webp;base64,{base64.b64encode(content.getvalue()).decode()}"
+
+
+def _address(video: Path, folder: Path) -> str:
+    try:
+        return quote(os.fsencode(Path(os.path.relpath(video, folder)).as_posix()))
+    except ValueError:  # it is on another drive
+        return video.absolute().as_uri()
+
+
+def _asset(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
