@@ -3,13 +3,16 @@ import re
 import shutil
 import sys
 from contextlib import contextmanager
+from inspect import signature
 from itertools import pairwise
 
 import pytest
 from PIL import Image
+from typer.main import get_command
 
 import vidcap
 from tests.tiny import COLOURS
+from vidcap.cli.app import app
 from vidcap.demo.film import write_film
 from vidcap.output.sinks import to_stdout
 from vidcap.report import explain
@@ -47,6 +50,27 @@ def test_a_library_is_captioned_over_several_runs(cli, trained, folder, tmp_path
     assert [json.loads(line)["id"] for line in log.open()] == ["red", "blue", "green"]
     assert (folder / "green.txt").read_text().startswith("clip: a green screen fades")
     assert cli("caption", folder, "--model", trained("mams"), "--output", log).exit_code == 2
+
+
+def test_python_writes_and_resumes_as_the_command_does(cli, trained, folder, tmp_path, capsys):
+    flags = {"model": trained("baseline"), "output": tmp_path / "all.json"}
+    (folder / "take.bvh").touch()
+    first = vidcap.caption(folder, exclude="green.*", sidecar=True, **flags)
+    assert sorted(path.stem for path in folder.glob("*.txt")) == ["blue", "red"]
+    blue, green, red, take = vidcap.caption([folder, folder / "take.bvh"], **flags)
+    assert [blue.caption, red.path] == [first[0].caption, first[1].path] and green.id == "green"
+    assert take.error.endswith("is a motion file. Use `vidcap align` for it.")
+    assert capsys.readouterr().out == ""
+    with pytest.raises(vidcap.UsageError, match="this command has --camera"):
+        vidcap.caption(folder, camera=True, **flags)
+    with pytest.raises(vidcap.VidcapError, match="1 input failed"):
+        vidcap.caption(folder / "take.bvh", max_failures=0)
+
+
+@pytest.mark.parametrize("name", ["caption", "align", "export"])
+def test_every_flag_has_its_keyword(name):
+    _, *flags = get_command(app).commands[name].params
+    assert {flag.name for flag in flags} <= signature(getattr(vidcap, name)).parameters.keys()
 
 
 def test_a_timeline_captions_each_scene(cli, trained, folder, tmp_path):

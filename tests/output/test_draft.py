@@ -146,6 +146,16 @@ def test_every_format_resumes(name, fault, sources, tmp_path):
     assert not [*tmp_path.glob(".*")]
 
 
+def test_results_outlive_an_output_that_could_not_be_written(sources, tmp_path, monkeypatch):
+    def full(path, content):
+        raise StorageError("the disk is full")
+
+    with monkeypatch.context() as patch, pytest.raises(StorageError):
+        patch.setattr("vidcap.output.draft.rewrite", full)
+        run(None, tmp_path / "out.csv", sources)
+    assert run(None, tmp_path / "out.csv", sources) == ["sub/b", "c"]
+
+
 def test_an_unfinished_table_that_was_edited_is_kept_and_a_deleted_one_redone(sources, tmp_path):
     output = tmp_path / "out.csv"
     with pytest.raises(KeyboardInterrupt):

@@ -9,7 +9,7 @@ from PIL import Image
 
 from vidcap import InputError, UsageError
 from vidcap.features.parts import dataset_name
-from vidcap.output.inputs import VIDEO_EXTENSIONS, find_inputs
+from vidcap.output.inputs import MOTION_EXTENSIONS, VIDEO_EXTENSIONS, find_inputs
 
 
 def ids(paths, **options):
@@ -74,6 +74,15 @@ def test_exclude_applies_to_named_files_and_may_not_leave_nothing(tmp_path):
     assert ids([tmp_path / "a.mp4", tmp_path / "b.mp4"], exclude="a.*") == ["b"]
     with pytest.raises(UsageError, match="leaves no input"):
         ids([tmp_path], exclude="*.mp4")
+
+
+def test_each_command_takes_its_own_kind_and_points_to_the_other(tmp_path):
+    touch(tmp_path, "film.asf cmu/1.asf cmu/1_01.amc cmu/model.pt cmu/hmr4d_results.pt")
+    assert ids([tmp_path]) == ["film"]
+    motions = find_inputs([tmp_path], MOTION_EXTENSIONS)
+    assert [source.id for source in motions] == ["cmu/1_01", "cmu/hmr4d_results"]
+    with pytest.raises(InputError, match="Use `vidcap align`"):
+        ids([tmp_path / "cmu"])
 
 
 def test_a_copy_in_a_rarer_format_does_not_change_a_videos_id(tmp_path):

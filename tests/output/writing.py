@@ -26,7 +26,9 @@ def takes(source):
     return [captioned((f"{clip}#{n}", path), word) for n, word in enumerate(words)]
 
 
-def run(form, output, sources, make=captioned, identity=IDENTITY, several=False, **flags):
+def run(
+    form, output, sources, make=captioned, identity=IDENTITY, several=False, gather=None, **flags
+):
     """Returns the ids that were not skipped. `make` gives one result or a list of them."""
     job = Job(
         ["-"], MEDIA_EXTENSIONS, format=form or (None if output else "text"), output=output, **flags
@@ -40,7 +42,7 @@ def run(form, output, sources, make=captioned, identity=IDENTITY, several=False,
             made = make(source)
             yield made if isinstance(made, list) else [made]
 
-    list(job.run(work, identity, "Working", "clips"))
+    list(job.run(work, identity, "Working", "clips", gather=gather))
     return done
 
 

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from vidcap.errors import UsageError
-from vidcap.results import Failure
 from vidcap.runtime.parallel import rank
 from vidcap.runtime.terminal import counted, log, printable
 
@@ -66,14 +65,15 @@ def job_from_flags(
     return Job(paths or (), extensions, format=form, exclude=flags["exclude"] or (), **shared)
 
 
-def see_through(results: Iterable[object], tolerated: int) -> None:
+def see_through(results: Iterable[Any], tolerated: int) -> None:
     """Let a job run to its end, and tell of each failure."""
+    from vidcap.output.job import fault_of
+
     failed = 0
-    for result in results:
-        if isinstance(result, Failure):
-            failed += 1
-            if rank() == 0:
-                log.error("%s", result.error)
+    for fault in filter(None, map(fault_of, results)):
+        failed += 1
+        if rank() == 0:
+            log.error("%s", fault)
     exit_if_failed(failed, tolerated)
 
 

@@ -14,6 +14,7 @@ from vidcap.runtime.terminal import counted, log
 
 # Most files of these kinds are still pictures or sound. Those that move say so near their start.
 _MARKS_OF_VIDEO = {".avif": b"avis", ".ogg": b"theora", ".png": b"acTL", ".webp": b"ANIM"}
+_TRACKER_RESULTS = ("hmr4d_results.pt", "wham_output.pkl")  # GVHMR's and WHAM's
 _HEADER_BYTES = 4096
 _KINDS_NAMED = 4
 # The bins, snapshots and previews that Synology, QNAP, Windows, macOS and Linux keep among files.
@@ -82,7 +83,15 @@ def find_clips(
     """
     files = walk(folder, left_out)
     wants_videos = ".mp4" in extensions
-    clips = [f for f in files if f.suffix.lower() in extensions or (wants_videos and _moves(f))]
+    acclaim = {file.parent for file in files if file.suffix.lower() == ".amc"}
+
+    def is_clip(file: Path) -> bool:
+        if (suffix := file.suffix.lower()) in extensions:
+            return suffix != ".asf" or file.parent not in acclaim  # else it is their skeleton
+        is_tracked = ".bvh" in extensions and file.name in _TRACKER_RESULTS
+        return is_tracked or (wants_videos and _moves(file))
+
+    clips = [*filter(is_clip, files)]
     had_videos = any(file.suffix.lower() in extensions for file in left_out.excluded)
     if wants_videos and not (clips or had_videos):
         clips = _picture_folders(files)

@@ -16,6 +16,7 @@ from vidcap.runtime.storage import writing
 from vidcap.runtime.terminal import log
 
 _REMEDY = "Name another --output, replace it with --force"
+_IN_PLACE = "in-place"  # follows a hash once the output has that content
 _WORK_PER_WRITE = 20  # a long table is rewritten so seldom that this takes a twentieth of the time
 
 
@@ -43,7 +44,7 @@ class Draft:
         self._stamp = stamp(path)
         content = path.read_bytes() if path.exists() else b""
         written = self._files[1].read_text().split() if self._files[1].exists() else []
-        if written and not path.exists():  # deleting the output asks for a fresh start
+        if _IN_PLACE in written and not path.exists():  # deleting the output asks for a fresh start
             self._discard()
         self._is_replacing = force and bool(content)
         self._is_live = form != "html" and not self._is_replacing
@@ -145,10 +146,14 @@ class Draft:
                 "results are kept: repeat the command."
             )
         content = self._render([*self._records()]).encode(errors="backslashreplace")
-        with writing(self.name), self._files[1].open("a") as written:
-            written.write(f"\n{_hash(content)}")
+        self._note(_hash(content))
         rewrite(self.name, content)
         self._stamp, self._is_behind = stamp(self.name), False
+        self._note(_IN_PLACE)
+
+    def _note(self, word: str) -> None:
+        with writing(self.name), self._files[1].open("a") as written:
+            written.write(f"\n{word}")
 
     def _discard(self) -> None:
         with writing(self.name):

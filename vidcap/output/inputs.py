@@ -27,7 +27,7 @@ VIDEO_EXTENSIONS = _USUAL_VIDEOS | frozenset(
     {".264", ".265", ".apng", ".divx", ".dv", ".f4v", ".h264", ".h265", ".hevc", ".ivf", ".m1v"}
     | {".m2t", ".m2v", ".nut", ".obu", ".qt", ".rm", ".rmvb", ".wtv", ".y4m"}
 )
-MOTION_EXTENSIONS = _USUAL_MOTIONS | {".c3d", ".fbx", ".glb", ".gltf", ".vrma"}
+MOTION_EXTENSIONS = _USUAL_MOTIONS | {".amc", ".c3d", ".fbx", ".glb", ".gltf", ".vrma"}
 MEDIA_EXTENSIONS = VIDEO_EXTENSIONS | MOTION_EXTENSIONS | {".avif", ".ogg", ".webp"}
 _PICTURES_AS_CLIP = (
     " To read pictures as one clip, number them alike (1.png, 2.png, ...) in a folder without "
@@ -101,9 +101,9 @@ def _nothing_in(others: list[Path], extensions: Collection[str]) -> str:
 
 
 def misfit(path: Path, extensions: Collection[str]) -> str | None:
-    """Why the file is for the other command, if it is."""
+    """Why the file is for the other command, if it is. An .asf is a video or a skeleton."""
     suffix = path.suffix.lower()
-    if suffix in extensions or not os.path.isfile(path):  # noqa: PTH113
+    if suffix in (*extensions, ".asf") or not os.path.isfile(path):  # noqa: PTH113
         return None
     if suffix in MOTION_EXTENSIONS:
         return "is a motion file. Use `vidcap align` for it."

@@ -92,7 +92,7 @@ class Job:
                         results = outputs.keep(source, next(made))
                         advance(1)
                     for result in results:
-                        if gather and isinstance(result, Failure):
+                        if gather and fault_of(result):
                             failures.append(result)
                         else:
                             yield result
@@ -110,12 +110,19 @@ class Job:
         next(made, None)
 
 
+def fault_of(result: Result) -> str | None:
+    """What went wrong. A timeline with a gap is written, and still counts as a failure."""
+    if gaps := getattr(result, "undecoded", None):
+        return f"{result.path}: is captioned without {counted(len(gaps), 'damaged part')}."
+    return result.error if isinstance(result, Failure) else None
+
+
 def collect(results: Iterable[Any], max_failures: int | None) -> list[Any]:
     """All the results. Too many failures raise an error, once everything else is done."""
     every = list(results)
-    failures = [result for result in every if isinstance(result, Failure)]
+    failures = [fault for fault in map(fault_of, every) if fault]
     if max_failures is not None and len(failures) > max_failures:
-        raise VidcapError(f"{counted(len(failures), 'input')} failed, such as {failures[0].error}")
+        raise VidcapError(f"{counted(len(failures), 'input')} failed, such as {failures[0]}")
     return every
 
 

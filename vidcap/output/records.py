@@ -173,7 +173,7 @@ def _corrected(result: Any, original: str) -> Any:
     sure = {} if result.confidence is None else {"confidence": 1.0, "doubtful": False}
     parts = result.segments
     if len(parts) == 1 and isinstance(result, Caption):
-        plain = {} if result.caption == original else {"description": None}
+        plain = {} if result.caption == original else {"description": None, "heading": None}
         parts = (replace(parts[0], text=result.caption, **sure, **plain),)
     return replace(result, segments=parts, **sure)
 

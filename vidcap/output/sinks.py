@@ -135,7 +135,7 @@ class FileEach:
         for path in {wanted[c].parent: wanted[c] for c in wanted.keys() - self.finished}.values():
             if is_certain:
                 require_ours(path, force=True)
-        self.written = 0
+        self._written: list[Path] = []
         self._kept: list[Path] = []
 
     def skip(self, clip: str) -> None:
@@ -157,16 +157,16 @@ class FileEach:
                     continue
             if text is not None:
                 write_text(target, text)
-                self.written += 1
-                log.debug("Wrote %s", target)
+                self._written.append(target)
             elif os.path.lexists(target):
                 _remove(target, "is of a rejected clip")
         if self._force and any(record.id != record.input_id for record in records):
             self._remove_lost_takes(records)
 
     def close(self, has_ended_well: bool) -> None:
-        if self.written:
-            log.info("Wrote %s.", counted(self.written, f"{self._suffix} file"))
+        if self._written:
+            more = f" and {len(self._written) - 1:,} more" if self._written[1:] else ""
+            log.info("Wrote %s%s", self._written[0], more)
         if self._kept:
             log.warning(
                 "Keeping %s already there, such as %s. Use --force to replace.",
