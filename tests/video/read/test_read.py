@@ -1,5 +1,6 @@
 """The same footage gives the same frames and times, however it was saved."""
 
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
@@ -9,7 +10,15 @@ import av
 import numpy as np
 import pytest
 
-from tests.video.videos import distance, number_of, numbered, numbers_of, write_sound, write_video
+from tests.video.videos import (
+    distance,
+    number_of,
+    numbered,
+    numbers_of,
+    scene,
+    write_sound,
+    write_video,
+)
 from vidcap.errors import InputError, UsageError
 from vidcap.video.read import pyav as video_pyav
 from vidcap.video.read.frames import VideoInfo, every_frame, probe, sample_frames
@@ -215,8 +224,10 @@ def test_threads_share_a_file(clip):
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts", "avi"])
 def test_little_of_a_long_file_is_read_twice(suffix, tmp_path, monkeypatch):
     path = write_video(tmp_path / f"long.{suffix}", [numbered(n, (80, 32)) for n in range(1000)])
-    taken, take = [], video_pyav.Decoder._take
-    monkeypatch.setattr(video_pyav.Decoder, "_take", lambda self: taken.append(1) or take(self))
+    taken, take = [], video_pyav.FrameDecoder._take
+    monkeypatch.setattr(
+        video_pyav.FrameDecoder, "_take", lambda self: taken.append(1) or take(self)
+    )
     assert numbers_of(sample_frames(path, 2)) == [250, 750]
     assert len(taken) < 120
 
@@ -251,3 +262,12 @@ def test_a_rate_thins_out_the_frames_and_the_start_is_told(tmp_path):
     seconds = [second for second, _ in every_frame(path, short_side=16, rate=5)]
     assert seconds == pytest.approx([0, 0.2, 0.4, 0.6, 0.8])
     assert probe(path).start == pytest.approx(2)
+
+
+def test_an_old_x264_is_decoded_alike_after_a_seek(tmp_path):
+    """Its note is in the first packet alone. Old builds predict lossless pixels in another way."""
+    path = write_video(tmp_path / "a.mp4", scene(0, 36), options={"qp": "0", "preset": "medium"})
+    path.write_bytes(re.sub(rb"x264 - core \d{3}", b"x264 - core 142", path.read_bytes()))
+    played = [picture for _, picture in every_frame(path, short_side=64)]
+    (sought,) = sample_frames(path, 1, span=(24 / 25, 25 / 25)).images
+    assert np.array_equal(sought, played[24])

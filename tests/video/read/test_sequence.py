@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from tests.video.videos import distance, numbered, numbers_of, write_video
 from vidcap.errors import InputError
@@ -21,6 +21,20 @@ def test_an_animation_plays_at_its_own_pace(suffix, tmp_path):
     frames = sample_frames(path, 10)
     assert numbers_of(frames) == [0] + [1] * 6 + [2] * 3
     assert frames.duration == pytest.approx(1)
+
+
+@pytest.mark.parametrize("suffix", ["webp", "avif", "png"])
+def test_a_black_thing_on_a_transparent_ground_shows(suffix, tmp_path):
+    pictures = [Image.new("RGBA", (64, 64)) for _ in range(2)]
+    for number, picture in enumerate(pictures):
+        ImageDraw.Draw(picture).ellipse((32 * number, 0, 32 * number + 32, 64), "black")
+    pictures[0].save(
+        tmp_path / f"a.{suffix}", save_all=True, append_images=pictures[1:], duration=200
+    )
+    frames = sample_frames(tmp_path / f"a.{suffix}", 2)
+    levels = np.array(frames.images)[:, 32, [8, 56], 0]
+    assert levels == pytest.approx(np.array([[0, 128], [128, 0]]), abs=4)
+    assert frames.duration == pytest.approx(0.4)
 
 
 def test_a_folder_plays_in_the_order_of_its_numbers(tmp_path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
@@ -19,7 +20,7 @@ from vidcap.video.read.file import blaming, check_size, open_video, require_file
 from vidcap.video.read.index import Index, build_index
 from vidcap.video.read.picture import Look, Painter, Picture
 from vidcap.video.read.pyav import FrameDecoder
-from vidcap.video.read.sequence import AnimatedWebp, PictureFolder, open_sequence
+from vidcap.video.read.sequence import Animation, PictureFolder, open_sequence
 
 DECODERS = ("pyav", "decord")
 SHORT_SIDE = 720  # more than any encoder looks at; larger frames are scaled down to it
@@ -28,6 +29,10 @@ MAX_HELD_BYTES = 2**31  # of the pictures that `sample_frames` returns
 _SPAN_SLACK_SECONDS = 1  # annotations are often rounded up to whole seconds
 
 T = TypeVar("T")
+
+
+class Damaged(InputError):
+    """Some of a video's frames cannot be decoded."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class VideoInfo:
 class _Video:
     path: Path
     stamp: str
-    index: Index | PictureFolder | AnimatedWebp
+    index: Index | PictureFolder | Animation
     look: Look
     container: str = ""
     warned: bool = False
@@ -147,6 +152,42 @@ def every_frame(
     if rate:
         _, ranks = np.unique(np.floor(times * rate + 1e-6), return_index=True)
     return _read(video, ranks, Painter(video.look, short_side, square_pixels=True))
+
+
+def steady_rate(path: Path) -> Fraction:
+    """The rate at which most frames follow each other, whatever the headers say."""
+    index = _inspect(path).index
+    gaps = np.diff([*index.times, index.duration])
+    usual = np.quantile(gaps[gaps > 0], 0.5, method="lower")
+    gaps = gaps[np.abs(gaps - usual) < usual / 2]
+    rate = float(1 / gaps.mean())
+    named = Fraction(round(rate)), Fraction(round(rate * 1.001) * 1000, 1001)
+    nearest = min(named, key=lambda other: abs(other - rate))
+    if abs(nearest / rate - 1) < 0.0005 + 0.001 / gaps.sum():  # stamps may be whole milliseconds
+        return nearest
+    return Fraction(max(round(rate * 100), 1), 100)
+
+
+def look_of(path: Path) -> Look:
+    return _inspect(path).look
+
+
+def stored_frames(path: Path, span: Span, rate: Fraction) -> Iterator[av.VideoFrame]:
+    """The span at a steady rate, as it is stored. No frame is from outside it.
+
+    Raises `Damaged` where a player would show a broken or a frozen picture.
+    """
+    video = _inspect(path)
+    start, end = span
+    ticks = start + (np.arange(max(round((end - start) * rate), 1)) + 0.5) / float(rate)
+    on_screen = np.searchsorted(video.index.times, np.minimum(ticks, end - 1e-4), "right") - 1
+    ranks, repeats = np.unique(on_screen, return_counts=True)
+    with blaming(path):
+        for place, (rank, frame) in enumerate(_decode(video, ranks, "pyav")):
+            if rank != ranks[place] or frame.is_corrupt:
+                raise Damaged(path, f"is damaged at {video.index.times[ranks[place]]:.1f} s.")
+            yield from [frame] * repeats[place]
+    require_unchanged(path, video.stamp)
 
 
 def _inspect(path: Path) -> _Video:

@@ -6,6 +6,7 @@ without decoding them is cheap, and gives the times that a player shows.
 A packet's *number* is its place in the file; a frame's *rank* is its place on screen.
 """
 
+import re
 from array import array
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,6 +29,9 @@ HIDDEN = -1  # the rank of a packet that may be needed for decoding and is never
 _BROADCAST_FORMATS = ("mpegts", "mpeg")  # their clocks may jump, and they state no duration
 _CLOCK_JUMP_SECONDS = 10
 _MISSING_SECONDS = 0.5  # a header may promise this much more than a whole file holds
+# FFmpeg makes up for the faults of x264 before build 151, once it has read this note.
+_OLD_ENCODER = re.compile(rb"x264 - core (\d\d?|1[0-4]\d|150)\D")
+_NOTE_BYTES = 4096
 
 
 class Landmark(NamedTuple):
@@ -54,6 +58,7 @@ class Index:
     duration: float
     unordered: bool  # the stamps ignore the codec's reordering, as in AVI: count frames instead
     truncated: bool
+    has_old_note: bool  # which only the first keyframe may carry, and every frame needs
 
     def keyframe_before(self, rank: int) -> int:
         """The packet from which to decode. In an open group, early frames need the group before."""
@@ -77,7 +82,7 @@ def build_index(path: Path, stream: VideoStream) -> Index:
     landmarks: dict[Landmark, int] = {}
     seek_stamps: dict[int, int] = {}
     other_ends: dict[int, int] = {}
-    broken_off = False
+    broken_off = has_old_note = False
     try:
         for packet in read_packets(container):
             stamp = packet.pts
@@ -88,6 +93,8 @@ def build_index(path: Path, stream: VideoStream) -> Index:
             if stamp is None:
                 stamp = stamps[-1] + lengths[-1] if stamps else 0
             if packet.is_keyframe:
+                if not landmarks:
+                    has_old_note = bool(_OLD_ENCODER.search(bytes(packet), 0, _NOTE_BYTES))
                 landmarks[Landmark.of(packet)] = len(stamps)
                 seek_stamps[len(stamps)] = stamp
             stamps.append(stamp)
@@ -130,6 +137,7 @@ def build_index(path: Path, stream: VideoStream) -> Index:
         unordered=stream.codec_context.has_b_frames and in_file_order and not broadcast,
         truncated=broken_off
         or (not broadcast and _promised_seconds(container, stream) > held + _MISSING_SECONDS),
+        has_old_note=has_old_note,
     )
 
 

@@ -97,6 +97,11 @@ class FrameDecoder:
     def _feed(self, first: int, last: int, wanted: NDArray[np.bool_]) -> Iterator[av.VideoFrame]:
         self._go_to(first)
         codec, exact = self._codec, self._exact
+        if self._note is not None:
+            if first > self._index.keyframes[0]:
+                self._decode(self._note)
+                self._decode(None)
+            self._note = None
         codec.flush_buffers()
         skipping = exact and codec.name in _CAN_SKIP_UNREFERENCED
         for number in range(first, last + 1 if exact else len(self._index.ranks)):
@@ -142,6 +147,12 @@ class FrameDecoder:
         self._number = 0  # of the packet that `_take` gives next
         self._peeked: av.Packet | None = None
         self._parameters: PacketSideData | None = None
+        self._note: av.Packet | None = None  # for the decoder to see before any later keyframe
+        if self._index.has_old_note:
+            while self._number < self._index.keyframes[0]:
+                self._take()
+            self._note = self._peeked = self._take()
+            self._number -= 1
 
     def _take(self) -> av.Packet | None:
         try:

@@ -1,4 +1,4 @@
-"""Clips that Pillow reads and FFmpeg does not: a folder of pictures, and animated WebP."""
+"""Clips that Pillow reads and FFmpeg does not: pictures in a folder, WebP and transparent AVIF."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,6 +15,8 @@ from vidcap.video.read.file import check_size
 FOLDER_FPS = 25  # pictures state no rate, and this is what FFmpeg assumes
 
 _FORMATS = ("BMP", "JPEG", "PNG", "TIFF", "WEBP")
+_HEAD_BYTES = 65536
+_AVIF_ALPHA = b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha"  # FFmpeg takes it for a second video
 
 
 class PictureFolder:
@@ -41,7 +43,7 @@ class PictureFolder:
             yield rank, frame
 
 
-class AnimatedWebp:
+class Animation:
     """Each frame is drawn over the one before, so reading always starts at the first."""
 
     def __init__(self, path: Path) -> None:
@@ -63,17 +65,18 @@ class AnimatedWebp:
                 yield rank, _as_frame(image)
 
     def _open(self) -> Image.Image:
-        return Image.open(self._path, formats=["WEBP"])
+        return Image.open(self._path, formats=["WEBP", "AVIF"])
 
 
-def open_sequence(path: Path) -> PictureFolder | AnimatedWebp | None:
+def open_sequence(path: Path) -> PictureFolder | Animation | None:
     """None if `path` is neither kind."""
     if path.is_dir():
         return PictureFolder(path)
     with path.open("rb") as file:
-        head = file.read(21)
-    is_animated = head[8:16] == b"WEBPVP8X" and int.from_bytes(head[20:]) & 2
-    return AnimatedWebp(path) if is_animated else None
+        head = file.read(_HEAD_BYTES)
+    is_webp = head[8:16] == b"WEBPVP8X" and int.from_bytes(head[20:21]) & 2  # that is animated
+    is_avif = head[4:11] == b"ftypavi" and _AVIF_ALPHA in head
+    return Animation(path) if is_webp or is_avif else None
 
 
 def _as_frame(image: Image.Image) -> VideoFrame:
