@@ -30,7 +30,7 @@ def check(cli, data):
     ]
 
 
-def test_check_reports_the_motions_that_train_refuses_cuts_or_skips(cli, tmp_path, job):
+def test_check_reports_the_motions_that_train_refuses_or_cuts(cli, tmp_path, job):
     gappy = stroll()
     gappy[5] = np.nan
     arrays = dict.fromkeys(["good", "wordy", "instant", "overrun"], stroll()) | {
@@ -48,14 +48,13 @@ def test_check_reports_the_motions_that_train_refuses_cuts_or_skips(cli, tmp_pat
     rows = [{"id": name, "caption": "a person walks"} | changes.get(name, {}) for name in arrays]
     data = write_set(tmp_path, arrays, rows)
     errors, warnings = check(cli, data)
-    assert errors == {"unreadable": ["several"], "left out by train": ["instant#0", "long"]}
+    assert errors == {"unreadable": ["several"], "left out by train": ["instant#0"]}
     assert warnings == {
         "mended in reading": ["gappy"],
         "segments cut short by the end of their file": ["overrun#0"],
-        "captions that train cuts or skips": ["wordy"],
     }
-    training = vidcap.train(**job("sync", epochs=1) | {"data": data}, out=tmp_path / "run")
-    assert sorted(failure.id for failure in training.failures) == ["instant#0", "long", "several"]
+    training = vidcap.train(**job("actions", epochs=1) | {"data": data}, out=tmp_path / "run")
+    assert sorted(failure.id for failure in training.failures) == ["instant#0", "several"]
 
 
 @pytest.mark.parametrize(

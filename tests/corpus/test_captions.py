@@ -93,6 +93,16 @@ FILES = {
     ),
     "coloured.json": {"a": [f"\x1b[32m{A}\x1b[0m", f"{B}\0"], "b": C},
     "no-times.csv": f'id,caption,start,end\na,"{A}",NaN,NaN\na,{B},,\nb,{C},N/A,N/A',
+    "numpy-cells.csv": f"id,caption\na,\"['{A}'\n '{B}']\"\nb,['{C}']\n",
+    "tuple-cells.tsv": f"id\tcaption\na\t{(A, B)}\nb\t{(C,)}\n",
+    "german.csv": TABLE.replace("file_name,caption", "Name der Datei,Beschreibung"),
+    "french.tsv": f"Fichier\tLégende\na\t{A}\na\t{B}\nb\t{C}\n",
+    "pandas.json": {"video": dict(enumerate("aab")), "caption": dict(enumerate([A, B, C]))},
+    "pandas-indexed.json": {"caption": EXPECTED},
+    "pandas-index.json": dict(enumerate(records("video_id", "text"))),
+    "pandas-split.json": {"columns": ["id", "text"], "index": [0, 1, 2], "data": PAIRS},
+    "columns.json": {"file_name": ["a.mp4", "a.mp4", "b.mp4"], "text": [A, B, C]},
+    "plural-columns.json": {"videos": ["a", "b"], "captions": [[A, B], [C]]},
     "packed.zip": zipped("captions.csv", TABLE),
 }
 
@@ -126,6 +136,8 @@ def test_a_folder_of_captions(files, tmp_path):
         ("quote.csv", 'id,caption\na.mp4,"a cat\nb.mp4,a dog', "line 2: has a quote"),
         ("comma.csv", "id,caption,notes\na,he runs, then sits,", "line 2: .*put quotes"),
         ("russian.csv", "id,caption\na,собака бежит".encode("cp1251"), "`encoding`"),
+        ("ragged.json", {"id": ["a", "b"], "caption": ["a cat"]}, "different lengths"),
+        ("rows.csv", "id,name,caption\n1,3.mp4,a cat\n2,1.mp4,a dog", "id 1 and .* '3.mp4'"),
         ("cut.json", '[{"id": "a", "caption": "a c', "line 1, column"),
         ("deep.json", "[" * 100_000, "nested beyond the limit"),
         ("nested.json", '{"id": "a", "captions": [' * 17 + '"a dog"' + "]}" * 17, "of 32 levels"),
@@ -294,3 +306,37 @@ def test_the_last_line_of_an_id_counts_in_vidcaps_own_output(tmp_path):
     lines = [own | record | {"version": n} for n, record in enumerate(records("id", "caption"), 1)]
     path = saved(tmp_path, "out.jsonl", "\n".join(map(json.dumps, lines)))
     assert captions.read_predictions(path) == [("a", B), ("b", C)]
+
+
+def test_a_reviewed_or_killed_job_gives_the_captions_that_stand(tmp_path):
+    own = {"path": "a.mp4", "model": "tiny", "settings": {}, "version": 1, "source": {}}
+    lines = [
+        {"id": "a", "caption": A, "original": B} | own,
+        {"id": "b", "caption": C, "rejected": True} | own,
+    ]
+    path = saved(tmp_path, "out.jsonl", "\n".join(map(json.dumps, lines)) + '\n{"id": "c", "c\0\0')
+    assert read_references(path) == {"a": [A]}
+    assert captions.read_predictions(path) == [("a", A)]
+
+
+@pytest.mark.parametrize("key", ["pred", "generated_text", "model_output"])
+def test_the_truth_beside_a_prediction_is_never_scored_as_one(key, tmp_path):
+    path = saved(tmp_path, "both.json", [{"video_id": "a", "caption": A, key: B}])
+    with pytest.raises(InputError, match=f"'caption', '{key}'"):
+        captions.read_predictions(path)
+    assert read_references(path) == {"a": [A]}
+
+
+def test_a_file_name_beside_a_row_number_pairs_the_captions(tmp_path):
+    numbered = saved(tmp_path, "a.csv", f"id,name,caption\n1,dog.mp4,{C}\n2,cafe.mp4,{A}")
+    named = saved(tmp_path, "b.csv", f"file_name,text\ncafe.mp4,{A}\ndog.mp4,{C}")
+    reordered = saved(tmp_path, "c.csv", f"id,name,caption\n1,cafe.mp4,{A}\n2,dog.mp4,{C}")
+    for ours, theirs in ((numbered, named), (named, numbered), (reordered, numbered)):
+        paired = captions.read_predictions(ours, captions.read_clips(theirs))
+        assert {clip: [text] for clip, text in paired} == read_references(theirs)
+
+
+def test_a_name_in_a_plain_list_may_have_spaces(tmp_path):
+    text = f'my dog.mp4 {C}\nmy old cafe.MOV {A}\n"a waiter" {B}'
+    expected = {"my dog": [C], "my old cafe": [A], "a waiter": [B]}
+    assert read_references(saved(tmp_path, "a.txt", text)) == expected

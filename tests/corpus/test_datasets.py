@@ -200,3 +200,42 @@ def test_clips_that_the_table_of_groups_lacks_are_named(dataset, caplog):
     files, keys = grouped("table")
     dataset(files | {"clips.csv": files["clips.csv"].replace("c7,", "x7,")}, keys)
     assert "no 'group' for 1 clip, such as 'c7'" in caplog.text
+
+
+def cut_from(sources, clips=60):
+    names = [f"c{n}" for n in range(clips)]
+    rows = [f"{c}.mp4,a clip,v{n % sources}.mp4,{n},{n + 1}\n" for n, c in enumerate(names)]
+    table = "file_name,text,source,start,end\n" + "".join(rows)
+    return {"captions.csv": table} | {f"clips/{name}.mp4": "" for name in names}
+
+
+def test_hashed_splits_keep_a_source_together_unasked(dataset, caplog):
+    whole = dataset(cut_from(20))
+    assert len({(clip.group, clip.split) for clip in whole.clips}) == 20
+    assert {clip.split for clip in whole.clips} == {"train", "validate", "test"}
+    assert "times" not in caplog.text
+    by_id = [clip.split for clip in dataset(numbered(60)).clips]
+    assert [clip.split for clip in whole.as_split_by_id().clips] == by_id
+
+
+@pytest.mark.parametrize("sources", [1, 2])
+def test_with_few_sources_a_test_clip_still_has_none_in_training(dataset, sources):
+    clips = dataset(cut_from(sources)).clips
+    train, validate, test = (
+        {clip.group for clip in clips if clip.split == split}
+        for split in ("train", "validate", "test")
+    )
+    assert (len(train), validate, len(test - train), len(test)) == (1, train, *[sources - 1] * 2)
+
+
+def test_a_source_that_is_no_file_is_no_group(dataset):
+    files = cut_from(1)
+    files["captions.csv"] = files["captions.csv"].replace("v0.mp4", "crowd")
+    assert all(clip.group == clip.id for clip in dataset(files).clips)
+
+
+def test_a_rejected_clip_is_in_no_split_and_is_no_fault(dataset, caplog):
+    lines = [{"id": f"c{n}", "caption": "a clip", "rejected": n > 3} for n in range(6)]
+    files = numbered(5) | {"captions.csv": json.dumps(lines)}
+    assert [clip.id for clip in dataset(files).clips] == ["c0", "c1", "c2", "c3"]
+    assert "WARNING" not in caplog.text

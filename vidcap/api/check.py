@@ -54,6 +54,7 @@ class Findings:
     splits: dict[str, SplitSize]
     media_bytes: int
     cache: CacheSize | None
+    rejected: int  # clips that a review left out
     errors: dict[str, dict[str, str]] = field(default_factory=dict)
     warnings: dict[str, dict[str, str]] = field(default_factory=dict)
 
@@ -119,6 +120,7 @@ def check_dataset(entry: Entry, cache: Path | None = None) -> Findings:
         _split_sizes(usable),
         sum(map(_bytes_of, {clip.path for clip, _ in usable})),
         cache_size,
+        len(found.rejected),
         {heading: faults for heading, faults in errors.items() if faults},
         {heading: faults for heading, faults in warnings.items() if faults},
     )

@@ -1,4 +1,4 @@
-"""What `train` would refuse, cut or skip in a data set of motions."""
+"""What `train --method actions` would refuse or cut in a data set of motions."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,8 +7,6 @@ from vidcap.corpus.config import DatasetConfig
 from vidcap.corpus.survey import Clip
 from vidcap.errors import InputError
 from vidcap.methods.common.motion import cut_motion
-from vidcap.methods.sync.settings import SyncSettings
-from vidcap.metrics.tokenizer import tokenize
 from vidcap.motion.files import Motion, read_joint_map, read_motions
 
 Faults = dict[str, dict[str, str]]  # heading: {clip's id: cause}
@@ -29,22 +27,15 @@ def inspect_motion(clips: Sequence[Clip], config: DatasetConfig) -> tuple[float,
         raise InputError(clips[0].path, cause)
     errors: Faults = defaultdict(dict)
     warnings: Faults = defaultdict(dict)
-    settings = SyncSettings.from_preset("cpu", {})
     for clip in clips:
-        is_trained_on = clip.split == "train"
         try:
-            cut_motion(clip, motion, settings.max_seconds if is_trained_on else None)
+            cut_motion(clip, motion)
         except InputError as error:
             if not clip.span or clip.span[0] < motion.duration:  # the rest have their own heading
                 errors["left out by train"][clip.id] = error.cause
         if clip.span and clip.span[0] < motion.duration < clip.span[1] - _SLACK_SECONDS:
             warnings["segments cut short by the end of their file"][clip.id] = (
                 f"ends at {clip.span[1]:g} s, and the file lasts {motion.duration:.1f} s"
-            )
-        words = max(len(tokenize(caption)) for caption in clip.captions)
-        if is_trained_on and words > settings.max_words:
-            warnings["captions that train cuts or skips"][clip.id] = (
-                f"has one of {words} words, and max_words is {settings.max_words}"
             )
     for heading, cause in _doubts(motion).items():
         warnings[heading][clips[0].id] = cause

@@ -54,6 +54,8 @@ def _say_sizes(found: "Findings") -> None:
         length = f", {timedelta(seconds=round(size.seconds))}" if size.seconds else ""
         counts = f"{counted(size.clips, 'clip')}, {counted(size.captions, 'caption')}"
         say(f"  {split + ':':<10}{counts}{length}")
+    if found.rejected:
+        say(f"  rejected: {counted(found.rejected, 'clip')}, which no split has")
     if cache := found.cache:
         about = "about " if cache.width_is_assumed else ""
         say(f"  cache:    {about}{_size(cache.bytes)} in all, {_size(cache.free_bytes)} free")

@@ -12,6 +12,8 @@ from vidcap.corpus.rows import Row, Unreadable, as_id, as_texts, within
 from vidcap.corpus.tables import table_rows
 from vidcap.errors import InputError
 from vidcap.output.inputs import without_extension
+from vidcap.output.reader import is_torn
+from vidcap.runtime.terminal import log
 from vidcap.runtime.text import decode, read_bytes, read_text
 
 MAX_UNPACKED_BYTES = 128 << 20
@@ -72,6 +74,10 @@ def _parsed(path: Path, form: CaptionFormat) -> list[Row]:
         content, suffix = _unzip(content)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise Unreadable(_WORKBOOK)
+    whole, _, last = content.removesuffix(b"\n").rpartition(b"\n")
+    if b'"settings": ' in whole[:100_000] and is_torn(last):  # vidcap's own, from a killed job
+        log.warning("%s: its last line is cut short, and is left out.", path)
+        content = whole
     text = decode(content, path, form.encoding)
     if _SUBTITLES.match(text):
         raise Unreadable("holds subtitles, which name no clips. Give JSON, CSV or TSV")

@@ -2,13 +2,14 @@
 
 import math
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 from vidcap.corpus.caption_files import file_rows, paired_rows
 from vidcap.corpus.caption_folders import folder_rows
-from vidcap.corpus.config import CaptionFormat
+from vidcap.corpus.config import CaptionFormat, PredictionColumns
 from vidcap.corpus.ids import Resolver
 from vidcap.corpus.rows import Captioned, Row
 from vidcap.corpus.splits import require_split
@@ -19,6 +20,7 @@ from vidcap.runtime.terminal import counted, log
 
 _NUMBERS = re.compile(r"(?:\d[\d.,: ]*)?")
 _DETECT = CaptionFormat()
+_PREDICTIONS = CaptionFormat(columns=PredictionColumns())
 _ROUNDING_SECONDS = 0.75  # how far rounding both ends to whole seconds can move a span
 
 
@@ -61,13 +63,13 @@ def group_rows(rows: list[Row], cut: bool) -> list[Captioned]:
         if row.text and clip in clips:
             clips[clip].captions.append(row.text)
         elif row.text:
-            clips[clip] = Captioned(clip, row.id, row.span if cut else None, [row.text])
+            clips[clip] = Captioned(clip, row.id, row.span if cut else None, [row.text], row.file)
     return list(clips.values())
 
 
 def read_clips(path: Path, split: str | None = None) -> list[Captioned]:
     """The clips of a references file. Where videos have several timed captions, each is a clip."""
-    rows = _without_extensions(read_rows(path))
+    rows = _without_extensions([row for row in read_rows(path) if not row.is_rejected])
     cut, split = has_segments(rows), None if split is None else require_split(split)
     ids = list(clip_ids(rows, cut))
     chosen = {clip for clip, row in zip(ids, rows, strict=True) if split in (None, row.split)}
@@ -92,31 +94,46 @@ def read_predictions(path: Path, references: Iterable[Captioned] = ()) -> list[t
     A caption with times goes to the reference that has those times, since the two files need not
     list the same segments in the same order. Times that fit none give an id that matches none.
     """
-    by_name = defaultdict(list)
+    by_name, by_file = defaultdict(list), {}
     for clip in references:
-        by_name[clip.id].append(clip)
-        by_name[clip.video].append(clip)
-    rows = _without_extensions(read_rows(path), keep=by_name)
-    found = Resolver({name: name for name in by_name}).find_all(row.id for row in rows)
+        for name in {clip.id, clip.video}:
+            by_name[name].append(clip)
+        if clip.file:
+            by_file[clip.file] = clip.video
+    rows = [row for row in read_rows(path, _PREDICTIONS) if not row.is_rejected]
+    rows = _without_extensions(rows, keep=by_name)
+    names, files = (Resolver({name: name for name in known}) for known in (by_name, by_file))
+    found = names.find_all(row.id for row in rows)
+    for row in rows:  # either side may have a file's name beside a number
+        if not found[row.id] or row.file:
+            file = files.only(row.file or row.id)
+            video = by_file[file] if file else row.file and names.only(row.file)
+            found[row.id] = [video] if video else found[row.id]
     # Two names that fit one reference, such as `a/x` and `x`, may well be two different clips.
-    claims = Counter(name for names in found.values() for name in names)
+    claims = Counter(name for fits in found.values() for name in fits)
     known = {name: to[0] for name, to in found.items() if len(to) == 1 and claims[to[0]] == 1}
     rows = [row._replace(id=known.get(row.id, row.id)) for row in rows]
+    timed = {
+        name: sorted((clip.span, clip.id) for clip in by_name[name] if clip.span)
+        for name in {row.id for row in rows if row.span}
+    }
     ids = clip_ids(rows, has_segments(rows))
     return [
-        (_nearest(row, clip, by_name[row.id]), row.text)
+        (_nearest(row, clip, timed.get(row.id, [])), row.text)
         for clip, row in zip(ids, rows, strict=True)
     ]
 
 
-def _nearest(row: Row, by_order: str, clips: list[Captioned]) -> str:
-    """The clip with the row's times. Between clips with equal times, the order decides."""
-    if row.span is None or not (spans := {clip.id: clip.span for clip in clips if clip.span}):
+def _nearest(row: Row, by_order: str, spans: list[tuple[Span, str]]) -> str:
+    """The clip with the row's times, among sorted `spans`. If several have, the order decides."""
+    if row.span is None or not spans:
         return by_order
-    gaps = {clip: math.dist(row.span, span) for clip, span in spans.items()}
-    nearest = min(gaps, key=lambda clip: (gaps[clip], clip != by_order))
-    unmatched = f"{row.id}@{row.span[0]:g}-{row.span[1]:g}"
-    return nearest if gaps[nearest] <= _ROUNDING_SECONDS else unmatched
+    start, end = row.span
+    low = bisect_left(spans, start - _ROUNDING_SECONDS, key=lambda item: item[0][0])
+    high = bisect_right(spans, start + _ROUNDING_SECONDS, key=lambda item: item[0][0])
+    gaps = [(math.dist(row.span, span), clip != by_order, clip) for span, clip in spans[low:high]]
+    gap, _, nearest = min(gaps, default=(math.inf, True, ""))
+    return nearest if gap <= _ROUNDING_SECONDS else f"{row.id}@{start:g}-{end:g}"
 
 
 def _without_extensions(rows: list[Row], keep: Container[str] = ()) -> list[Row]:

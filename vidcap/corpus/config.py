@@ -84,6 +84,10 @@ class Columns(_Table):
         return given if isinstance(given, list) else [] if given is None else [given]
 
 
+class PredictionColumns(Columns):
+    """Those of a system's output, in which `caption` may well be the true one."""
+
+
 class CaptionFormat(_Table):
     """The keys that say how to read a caption file, where its content leaves a doubt."""
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +22,12 @@ class Dataset:
     config: DatasetConfig
     kind: Literal["videos", "motions", "features"]
     clips: list[Clip]
+    former_splits: dict[str, str] = field(default_factory=dict, repr=False)
+
+    def as_split_by_id(self) -> "Dataset":
+        """As runs up to release 0.2.0 saw it, whose hashed splits took no notice of groups."""
+        clips = [replace(c, split=self.former_splits.get(c.video, c.split)) for c in self.clips]
+        return replace(self, clips=clips)
 
     def split(self, name: str) -> list[Clip]:
         split = require_split(name)
@@ -64,9 +70,11 @@ def load_dataset(entry: Entry) -> Dataset:
         )
     if reasons:
         log.warning("%s: left out %s. %s", entry.name, "; ".join(reasons), see_check)
+    if found.rejected:
+        log.info("%s: left out %s.", entry.name, counted(len(found.rejected), "rejected clip"))
     if sizes := unexpected_sizes(config, found.clips):
         log.warning("%s: %s Scores will not compare with published ones.", entry.name, sizes)
-    return Dataset(entry.name, entry.root, config, config.kind, found.clips)
+    return Dataset(entry.name, entry.root, config, config.kind, found.clips, found.former_splits)
 
 
 def unexpected_sizes(config: DatasetConfig, clips: Sequence[Clip]) -> str | None:

@@ -4,12 +4,23 @@ import re
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from vidcap.corpus.config import Column, Columns
-from vidcap.corpus.rows import Row, Unreadable, as_group, as_id, as_span, as_split, as_texts
+from vidcap.corpus.config import Column, Columns, PredictionColumns
+from vidcap.corpus.rows import (
+    Row,
+    Unreadable,
+    as_group,
+    as_id,
+    as_span,
+    as_split,
+    as_texts,
+    is_file_name,
+)
+from vidcap.output.inputs import without_extension
 
 # Names are compared in lower case, with letters and digits only. The first that a file has wins.
 _ID_NAMES = (
     *("filename", "file", "filepath", "videofile", "videofilename", "videopath", "motionfile"),
+    "mediapath",
     *("clipid", "clipname", "clip", "videoid", "videoname", "video", "motionid", "motion"),
     *("path", "imageid", "vid", "vidid", "id", "name", "key", "image"),
 )
@@ -20,8 +31,12 @@ _CAPTION_NAME = re.compile(
 _SPLIT_NAMES = ("split", "subset", "set", "partition")
 _START_NAMES = ("start", "starttime", "startseconds", "startsec", "starts", "begin")
 _END_NAMES = ("end", "endtime", "endseconds", "endsec", "ends", "stop", "stoptime")
-_GROUP_NAMES = ("group", "groupid", "sourcevideo", "youtubeid", "url")
+_GROUP_NAMES = ("group", "groupid", "sourcevideo", "youtubeid", "url", "sourcefile", "source")
 _OTHER_CAPTION_NAME = re.compile(r"(?!n|num|has)[a-z]+caption|caption(?!id)[a-z]{2,3}")
+_PREDICTION_NAME = re.compile(
+    r"(?:model)?(?:pred|predicted|hyp|gen|generated|generation|cand|candidate|output|response"
+    r"|answer|result)s?(?:text|sentence|cap)?\d*"
+)
 
 
 class Fields(NamedTuple):
@@ -33,16 +48,22 @@ class Fields(NamedTuple):
     times: tuple[Hashable, ...] = ()  # start and end, or one key that holds both
     language: Hashable | None = None  # if set, only English is kept
     group: Hashable | None = None
+    is_group_a_file: bool = False  # a `source` is as often a licence or a method
+    files: tuple[Hashable, ...] = ()  # that may hold the file's name, should the id be a number
 
     def clip(self, record: Mapping[Any, Any], outer: Row | None = None) -> Row:
         """What the record says of its clip, added to what an enclosing record has said."""
         known = outer or Row("_".join([as_id(record.get(key)) for key in self.id]))
+        if self.files and known.id.isdecimal():
+            known = known._replace(file=_file_beside(known.id, map(record.get, self.files)))
         if self.split is None and self.group is None and not self.times:
             return known
         times = [record.get(key) for key in self.times]
         span = as_span(times[0] if len(times) == 1 else times) or known.span
         split = known.split or as_split(record.get(self.split))
-        group = known.group or as_group(record.get(self.group))
+        source = record.get(self.group)
+        is_group = is_file_name(source) or not self.is_group_a_file
+        group = known.group or (as_group(source) if is_group else None)
         return known._replace(split=split, span=span, group=group)
 
     def rows(self, record: Mapping[Any, Any], outer: Row | None = None) -> list[Row]:
@@ -52,6 +73,17 @@ class Fields(NamedTuple):
         clip = self.clip(record, outer)
         texts = [text for key in self.captions for text in as_texts(record.get(key)) if text]
         return [Row(clip.id, text, *clip[2:]) for text in texts] or [clip]
+
+
+def _file_beside(number: str, values: Iterable[Any]) -> str | None:
+    file = next((as_id(value) for value in values if is_file_name(value)), None)
+    stem = without_extension(file or "").rpartition("/")[2]
+    if stem.isdecimal() and stem.lstrip("0") != number.lstrip("0"):
+        raise Unreadable(
+            f"has the id {number} and the file name '{file}', and either could mean a clip. Call "
+            "the column of file names file_name, or choose with `columns.id` in data.toml"
+        )
+    return file
 
 
 def plain_name(name: Column) -> str:
@@ -78,6 +110,12 @@ def choose_fields(names: Mapping[Any, str], columns: Columns, needs_id: bool = T
     split = key(columns.split, _SPLIT_NAMES)
     start, end = key(columns.start, _START_NAMES), key(columns.end, _END_NAMES)
     captions = [_given(names, column) for column in columns.captions] or _one_family(names)
+    rivals = [k for k in names if _PREDICTION_NAME.fullmatch(plain_name(names[k]))]
+    if isinstance(columns, PredictionColumns) and captions and rivals:
+        raise Unreadable(
+            f"could have its predictions in {_listed(names[k] for k in captions + rivals)}. Keep "
+            "only the one to be scored, and give the true captions with --references"
+        )
 
     unused = [k for k in names if names[k] and k not in (clip, split, start, end, *captions)]
     lacks_id = needs_id and clip is None
@@ -88,7 +126,11 @@ def choose_fields(names: Mapping[Any, str], columns: Columns, needs_id: bool = T
             f"has no {'id' if lacks_id else 'caption'} among {_listed(names.values())}. Rename "
             'them id and caption, or set `columns = { id = "...", caption = "..." }` in data.toml'
         )
-    fields = Fields((clip,), tuple(captions), split, group=_group_key(names, columns))
+    group = _group_key(names, columns)
+    is_vague = group is not None and not columns.group and plain_name(names[group]) == "source"
+    spare = [k for k in unused if k not in (clip, group, *captions)]
+    files = tuple(spare) if needs_id and columns.id is None and not is_our_output else ()
+    fields = Fields((clip,), tuple(captions), split, (), None, group, is_vague, files)
     if start is None or end is None:
         both = _first(names, ["segment"])
         return fields if both is None else fields._replace(times=(both,))
@@ -103,7 +145,9 @@ def describe_clip(clip: str, record: Mapping[str, Any], columns: Columns) -> Row
     names = {key: key for key in record}
     start, end, split = (_first(names, usual) for usual in (_START_NAMES, _END_NAMES, _SPLIT_NAMES))
     file = record.get("file_name")
-    fields = Fields((), (), split, (start, end), group=_group_key(names, columns))
+    group = _group_key(names, columns)
+    is_vague = not columns.group and plain_name(str(group)) == "source"
+    fields = Fields((), (), split, (start, end), None, group, is_vague)
     return fields.clip(record, Row(clip, file=as_id(file) if file else None))
 
 

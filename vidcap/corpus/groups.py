@@ -9,7 +9,8 @@ from vidcap.corpus.rows import Row
 from vidcap.errors import InputError
 from vidcap.runtime.terminal import counted, log
 
-_YOUTUBE_CUT = re.compile(r"(?:.*/)?([\w-]{11})_\d+_\d+")  # MSVD's and VATEX's VideoID_Start_End
+# MSVD's and VATEX's VideoID_Start_End, and PySceneDetect's Video-Scene-001.
+_CUT = re.compile(r"(?:.*/)?([\w-]{11})_\d+_\d+|(.+)-Scene-\d{3,}")
 
 
 def original_of(video: str, config: DatasetConfig, files: Catalog) -> str:
@@ -41,4 +42,4 @@ def find_groups(config: DatasetConfig, files: Catalog, rows: list[Row]) -> dict[
 
 
 def _source_in(name: str) -> str:
-    return cut[1] if (cut := _YOUTUBE_CUT.fullmatch(name)) else name
+    return cut[1] or cut[2] if (cut := _CUT.fullmatch(name)) else name

@@ -9,6 +9,7 @@ from typing import Any
 
 from vidcap.corpus.config import Columns
 from vidcap.corpus.fields import caption_keys, choose_fields, describe_clip, id_key
+from vidcap.corpus.json_tables import table_records
 from vidcap.corpus.json_text import Repeated, parse_json
 from vidcap.corpus.rows import (
     MAX_ROWS,
@@ -21,6 +22,7 @@ from vidcap.corpus.rows import (
     within,
 )
 from vidcap.corpus.splits import split_named
+from vidcap.output.reader import current
 from vidcap.results import Segment
 from vidcap.runtime.text import read_text
 
@@ -35,7 +37,8 @@ _TWO_LISTS = (("videos", "sentences", "video_id"), ("images", "annotations", "id
 
 
 def json_rows(text: str, columns: Columns) -> list[Row]:
-    data = _without_superseded(parse_json(text))
+    data = parse_json(text)
+    data = current(data) if isinstance(data, list) else data
     rows = list(islice(_Reader(columns).clips(data), MAX_ROWS + 1))
     limit_rows(len(rows))
     return rows
@@ -43,15 +46,15 @@ def json_rows(text: str, columns: Columns) -> list[Row]:
 
 def read_timings(path: Path) -> dict[str, tuple[Segment, ...]]:
     """Each clip's timed phrases, in the order in which the file gives them."""
-    timings: dict[str, tuple[Segment, ...]] = defaultdict(tuple)
+    timings: dict[str, list[Segment]] = defaultdict(list)
     with within(path):
         for row in json_rows(read_text(path), Columns()):
             if row.text and (row.span is None or row.span[1] < row.span[0]):
                 raise Unreadable(f"'{row.id}' has a segment that does not end after it starts")
-            timings[row.id] += (Segment(*row.span, row.text),) if row.span else ()
+            timings[row.id] += [Segment(*row.span, row.text)] if row.span else []
         if not timings:
             raise Unreadable("holds no timings")
-    return dict(timings)
+    return {clip: tuple(segments) for clip, segments in timings.items()}
 
 
 class _Reader:
@@ -72,6 +75,8 @@ class _Reader:
             raise Unreadable(f"has {repr(data)[:60]} where a record with an id should be")
         elif lists := [keys for keys in _TWO_LISTS if _are_records(*map(data.get, keys[:2]))]:
             yield from self._joined(data, *lists[0])
+        elif records := table_records(data, self._columns, _WRAPPERS):
+            yield from self.clips(records)
         elif self._is_record(tuple(data)) or _turns(data):
             yield from self._record(data)
         elif data and all(split_named(key) and _is_collection(data[key]) for key in data):
@@ -119,6 +124,9 @@ class _Reader:
         fields = self._fields(tuple(record), clip is None)
         if Repeated in map(type, record.values()):
             raise Unreadable("has one key twice. Put several captions in a list")
+        if record.get("rejected") is True:
+            yield fields.clip(record, clip)._replace(is_rejected=True)
+            return
         nested = [record[str(key)] for key in fields.captions if _are_records(record[str(key)])]
         if nested:
             yield from self._captions(nested, fields.clip(record, clip))
@@ -139,16 +147,6 @@ class _Reader:
         """Whether these are the keys of one clip's record, as in a JSON Lines file of one line."""
         has_id = len(keys) <= 100 and self._has_id(keys)
         return bool(has_id and ("error" in keys or self._has_captions(keys)))
-
-
-def _without_superseded(data: Any) -> Any:
-    """vidcap's own JSON Lines gain a line when a video changes, and an id's last line counts."""
-    if not _are_records(data):
-        return data
-    own = {n: str(r["id"]) for n, r in enumerate(data) if r.keys() >= {"id", "settings", "version"}}
-    failed = {n: str(r["id"]) for n, r in enumerate(data) if r.keys() == {"id", "path", "error"}}
-    last = {clip: number for number, clip in sorted((own | failed).items())}
-    return [record for n, record in enumerate(data) if n not in own or last[own[n]] == n]
 
 
 def _turns(record: dict[str, Any]) -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from vidcap.corpus.splits import SPLITS, split_named
 from vidcap.errors import InputError
-from vidcap.output.inputs import clean_id
+from vidcap.output.inputs import clean_id, without_extension
 from vidcap.results import Span
 
 MAX_CAPTION_CHARACTERS = 10_000
@@ -23,6 +23,9 @@ _NO_VALUE = frozenset(("NaN", "nan", "N/A", "n/a", "NULL", "#N/A", "#NAME?", "#R
 _CONTROL = re.compile(
     r"\x1b\[[\d;]*m|[\0\ufeff]"
 )  # a terminal's colours, padding, byte-order marks
+_STRING = re.compile(r"'(?:[^'\\]|\\.)*+'" r'|"(?:[^"\\]|\\.)*+"')
+# Python parts a list's items with commas, and NumPy with spaces.
+_LIST = re.compile(rf"[\[(]\s*(?:(?:{_STRING.pattern})[,\s]*+)++[\])]")
 _GUARDED_FORMULA = re.compile(r"""'+(?:[=+\-@]|\[['"])""")
 
 
@@ -49,6 +52,7 @@ class Row(NamedTuple):
     number: int | None = None  # the segment's number, if the file itself counts segments
     file: str | None = None  # COCO gives a file name beside the id that predictions use
     group: str | None = None  # such as the source video, which several clips may share
+    is_rejected: bool = False  # by the person who reviewed vidcap's captions
 
 
 class Captioned(NamedTuple):
@@ -58,6 +62,7 @@ class Captioned(NamedTuple):
     video: str
     span: Span | None
     captions: list[str]
+    file: str | None = None  # its name, where the id is only a number
 
 
 def limit_rows(count: int) -> None:
@@ -88,10 +93,14 @@ def cell_value(cell: str) -> str | list[Any]:
         return ""
     if _GUARDED_FORMULA.match(cell):
         return cell[1:]
-    if len(cell) < 1 << 17 and cell.startswith(("['", '["')) and cell.endswith(("']", '"]')):
+    if len(cell) < 1 << 17 and _LIST.fullmatch(cell):
         with suppress(SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
-            return ast.literal_eval(cell)
+            return [ast.literal_eval(item) for item in _STRING.findall(cell)]
     return cell
+
+
+def is_file_name(value: Any) -> bool:
+    return isinstance(value, str) and without_extension(value.strip()) != value.strip()
 
 
 def as_group(value: Any) -> str | None:

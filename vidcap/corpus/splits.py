@@ -25,6 +25,24 @@ def require_split(name: str) -> str:
     raise UsageError(f"There is no split '{name}'. {suggest(name, SPLITS)}")
 
 
+def hash_groups(groups: Mapping[str, str], held_out: Collection[str]) -> dict[str, str]:
+    """The split of each clip, with each of the clips' `groups` whole.
+
+    With too few groups for that, only validation may share one with training: a test never does.
+    """
+    keys = list(dict.fromkeys(groups.values()))
+    is_short = len(keys) <= len(held_out) and len(keys) < len(groups)
+    whole = [split for split in held_out if not (is_short and split == "validate")]
+    drawn = hash_splits(
+        keys, dict.fromkeys(whole if keys[1:] or not is_short else (), HELD_OUT_SHARE)
+    )
+    splits = {clip: drawn[group] for clip, group in groups.items()}
+    if is_short:
+        training = [clip for clip in groups if splits[clip] == "train"]
+        splits |= hash_splits(training, {"validate": HELD_OUT_SHARE})
+    return splits
+
+
 def hash_splits(ids: Collection[str], held_out: Mapping[str, float]) -> dict[str, str]:
     """Give each split in `held_out` its share of the ids, and the rest to training.
 

@@ -10,11 +10,11 @@ from vidcap.corpus.catalog import Catalog
 from vidcap.corpus.config import DatasetConfig, Entry
 from vidcap.corpus.groups import find_groups, original_of
 from vidcap.corpus.json_rows import read_timings
-from vidcap.corpus.rows import Captioned, Row, as_id
-from vidcap.corpus.splits import HELD_OUT_SHARE, hash_splits, split_named
+from vidcap.corpus.rows import Captioned, Row, as_id, is_file_name
+from vidcap.corpus.splits import hash_groups, split_named
 from vidcap.errors import InputError
 from vidcap.results import Segment, Span
-from vidcap.runtime.terminal import log
+from vidcap.runtime.terminal import counted, log
 from vidcap.runtime.text import read_lines
 
 _MOTION_FOLDERS = ("new_joints", "new_joint_vecs")
@@ -33,7 +33,7 @@ class Clip:
     timings: tuple[Segment, ...] | None = None
     key: str | None = None
     video: str = ""  # the id of the whole file, which differs from `id` for a segment
-    group: str = ""  # shared by the clips that a fold must keep together
+    group: str = ""  # shared by the clips that a split or a fold must keep together
 
     def captioned(self) -> Captioned:
         return Captioned(self.id, self.video or self.id, self.span, list(self.captions))
@@ -46,10 +46,13 @@ class Survey:
     clips: list[Clip] = field(default_factory=list)
     without_file: list[str] = field(default_factory=list)
     without_captions: list[str] = field(default_factory=list)
+    rejected: list[str] = field(default_factory=list)  # in a review, and so no fault
     without_split: list[str] = field(default_factory=list)
     without_time: list[str] = field(default_factory=list)  # a segment that ends before it starts
     in_two_splits: dict[str, list[str]] = field(default_factory=dict)
     ambiguous: dict[str, list[str]] = field(default_factory=dict)  # an id -> the files it fits
+    # Each file's split by a hash of its id, as runs up to release 0.2.0 saw it, if that differs.
+    former_splits: dict[str, str] = field(default_factory=dict)
 
 
 def survey(entry: Entry) -> Survey:
@@ -57,11 +60,13 @@ def survey(entry: Entry) -> Survey:
     files = Catalog(config, folder)
     found = Survey()
     rows = _located_rows(config, folder, files, found)
+    rejected = {row.id for row in rows if row.is_rejected}
+    found.rejected, rows = sorted(rejected), [row for row in rows if row.id not in rejected]
     groups = find_groups(config, files, rows)
     splits = _splits(entry.name, config, files, rows, groups, found)
     timings = read_timings(config.timings) if config.timings else {}
     timings = {files.only(name) or name: segments for name, segments in timings.items()}
-    for clip, video, span, captions in group_rows(rows, _is_cut(entry.name, config, rows)):
+    for clip, video, span, captions, _ in group_rows(rows, _is_cut(entry.name, config, rows)):
         _, path, key = files.items[video]
         if span and span[1] <= span[0]:
             found.without_time.append(clip)
@@ -72,7 +77,7 @@ def survey(entry: Entry) -> Survey:
             )
         else:
             found.without_split.append(clip)
-    found.without_captions = sorted(files.items.keys() - {row.id for row in rows if row.text})
+    found.without_captions = sorted(files.items.keys() - rejected - {r.id for r in rows if r.text})
     return found
 
 
@@ -122,7 +127,8 @@ def _located_rows(config: DatasetConfig, folder: Path, files: Catalog, found: Su
             for clip, row in zip(clip_ids(rows, cut), rows, strict=True)
         ]
         fits = files.find_all(names, below)
-        found.without_file += [name for name in fits if not fits[name]]
+        wanted = {name for name, row in zip(names, rows, strict=True) if not row.is_rejected}
+        found.without_file += [name for name in fits if not fits[name] and name in wanted]
         found.ambiguous |= {name: fits[name] for name in fits if len(fits[name]) > 1}
         for name, row in zip(names, rows, strict=True):
             if len(fits[name]) == 1:
@@ -138,7 +144,8 @@ def _is_cut(name: str, config: DatasetConfig, rows: list[Row]) -> bool:
             "has captions for several stretches of one clip. Set `cut = true` in data.toml to "
             "make each stretch a clip, or `cut = false` to ignore the times.",
         )
-    if config.cut is None and any(row.span for row in rows):
+    # Beside the name of a source video, times say where a clip was cut from.
+    if config.cut is None and any(row.span and not is_file_name(row.group) for row in rows):
         log.warning(
             "%s: its captions have times, which are ignored. Set `cut = true` in data.toml to cut "
             "the clips by them, or `cut = false` if they are cut already.",
@@ -172,27 +179,49 @@ def _splits(
     splits = {clip: names[0] for clip, names in claimed.items()}
 
     originals = {clip: original_of(clip, config, files) for clip in ids}
-    # Only groups that data.toml asks for are hashed, or the splits of older runs would move.
-    units = groups if config.groups or config.columns.group else {}
-
-    def hashed(clips: list[str], held_out: tuple[str, ...]) -> dict[str, str]:
-        keys = list(dict.fromkeys(units.get(clip, clip) for clip in clips))
-        drawn = hash_splits(keys, dict.fromkeys(held_out, HELD_OUT_SHARE))
-        return {clip: drawn[units.get(clip, clip)] for clip in clips}
-
     unmirrored = list(dict.fromkeys(originals.values()))
     sizes = Counter(splits.get(clip) for clip in ids)
+    drawn: list[str] = []
+    held_out: tuple[str, ...] = ()
     if not splits and not config.splits:
-        splits = hashed(unmirrored, ("validate", "test"))
-        sizes = Counter(splits.values())
-        log.info(
-            "%s names no splits, so a hash of each id sets them: %d train, %d validate, %d test.",
-            *(name, sizes["train"], sizes["validate"], sizes["test"]),
-        )
+        drawn, held_out = unmirrored, ("validate", "test")
     elif sizes["train"] > 1 and not sizes["validate"]:
-        splits |= hashed([c for c in unmirrored if splits.get(c) == "train"], ("validate",))
-        log.info(
-            "%s has no clips for validation, so a hash of each id takes %d from training.",
-            *(name, Counter(splits.values())["validate"]),
+        drawn, held_out = (
+            [clip for clip in unmirrored if splits.get(clip) == "train"],
+            ("validate",),
         )
-    return splits | {clip: splits[of] for clip, of in originals.items() if of in splits}
+
+    def completed(units: dict[str, str]) -> dict[str, str]:
+        whole = splits | hash_groups(units, held_out)
+        return whole | {clip: whole[of] for clip, of in originals.items() if of in whole}
+
+    units = {clip: groups[clip] for clip in drawn}
+    result = completed(units)
+    if not (config.groups or config.columns.group) and any(c != g for c, g in units.items()):
+        found.former_splits = completed({clip: clip for clip in drawn})
+    if drawn:
+        _tell_of_hash(name, units, result, held_out)
+    return result
+
+
+def _tell_of_hash(
+    name: str, groups: dict[str, str], splits: dict[str, str], held_out: tuple[str, ...]
+) -> None:
+    sizes, count = Counter(splits[clip] for clip in groups), len(set(groups.values()))
+    unit = "id" if count == len(groups) else "source video or group"
+    if "test" in held_out:
+        log.info(
+            "%s names no splits, so a hash of each %s sets them: %d train, %d validate, %d test.",
+            *(name, unit, sizes["train"], sizes["validate"], sizes["test"]),
+        )
+    else:
+        log.info(
+            "%s has no clips for validation, so a hash of each %s takes %d from training.",
+            *(name, unit, sizes["validate"]),
+        )
+    if count <= len(held_out) and count < len(groups):
+        log.warning(
+            "%s has clips of only %s, so its validation clips share theirs with training, and "
+            "score too well. Add clips of other videos.",
+            *(name, counted(count, "source video")),
+        )

@@ -4,17 +4,16 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 from statistics import fmean
 from typing import Any, cast
 
 from vidcap.corpus.config import CaptionFormat, Columns
 from vidcap.corpus.fields import Fields, caption_keys, choose_fields, id_key, plain_name
-from vidcap.corpus.rows import Row, Unreadable, cell_value, limit_rows
+from vidcap.corpus.rows import Row, Unreadable, cell_value, is_file_name, limit_rows
 from vidcap.corpus.splits import split_named
 from vidcap.corpus.summary_rows import summary_rows
-from vidcap.output.inputs import without_extension
 from vidcap.runtime.terminal import counted, log
 
 _DELIMITERS = "\t;,|"
@@ -44,6 +43,9 @@ def table_rows(text: str, path: Path, is_spreadsheet: bool, form: CaptionFormat)
         lines = _without_summaries(lines, cast(int, fields.id[0]), path)
     else:
         lines = _without_summaries(_without_title(lines, delimiter), 0, path)
+        if delimiter != " " and _starts_with_names(lines):
+            log.info("%s: line %d is taken for a header.", path, min(lines))
+            del lines[min(lines)]
         width = max(len(_trimmed(cells)) for cells in lines.values())
         fields = _unnamed_fields(lines, width, delimiter, form.columns)
 
@@ -69,7 +71,7 @@ def _find_header(sample: list[str], delimiters: str, columns: Columns) -> tuple[
         for delimiter in delimiters:
             cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
             names = {n: cell for n, cell in enumerate(cells) if cell.strip()}
-            if len(names) < 2 or any(map(_is_file_name, cells)):
+            if len(names) < 2 or any(map(is_file_name, cells)):
                 continue
             has_id, has_caption = id_key(names) is not None, bool(caption_keys(names))
             if (has_id and has_caption) or given.intersection(map(plain_name, cells)):
@@ -92,10 +94,6 @@ def _has_several_cells(line: str, delimiter: str) -> bool:
     return not line.startswith("#") and sum(bool(c.strip(' "')) for c in line.split(delimiter)) > 1
 
 
-def _is_file_name(cell: str) -> bool:
-    return without_extension(cell.strip()) != cell.strip()
-
-
 def _is_header(cells: list[str], names: list[str]) -> bool:
     pairs = zip(cells, names, strict=False)
     return len(cells) > 1 and all(cell.strip(' "') == name for cell, name in pairs)
@@ -108,7 +106,7 @@ def _guess_delimiter(sample: list[str], is_spreadsheet: bool) -> str:
         match = re.match(r'("[^"]*"|[^\t;,|]*?)(: |[\t;,|])', line.strip(" "))
         if "\t" in line:
             votes["\t"] += 1
-        elif match and (is_spreadsheet or " " not in match[1] or _is_file_name(match[1])):
+        elif match and (is_spreadsheet or " " not in match[1] or is_file_name(match[1])):
             votes[match[2]] += 1
         elif not is_spreadsheet and not line.startswith("#"):
             votes[" "] += 1
@@ -122,7 +120,9 @@ def _split(text: str, delimiter: str, sample: list[str]) -> _Lines:
     numbered = enumerate(raw, 1)
     if " " in delimiter:  # `id caption` or `id: caption`, where only the first one counts
         kept = ((n, line.strip()) for n, line in numbered if line.strip()[:1] not in ("", "#"))
-        return {n: f"{line} ".split(None if delimiter == " " else delimiter, 1) for n, line in kept}
+        if delimiter == " ":
+            return _id_and_caption(dict(kept))
+        return {n: f"{line} ".split(delimiter, 1) for n, line in kept}
     try:
         lines = dict(_quoted_lines(raw, delimiter, sample))
     except Unreadable:
@@ -131,6 +131,35 @@ def _split(text: str, delimiter: str, sample: list[str]) -> _Lines:
         # Programs write tab-separated text without quoting, so its quotes are the caption's own.
         lines = {n: line.split("\t") for n, line in numbered}
     return {n: c for n, c in lines.items() if "".join(c).strip() and not _is_comment(c)}
+
+
+def _id_and_caption(lines: dict[int, str]) -> _Lines:
+    """A name may have spaces if it is in quotes, or if most lines end it with an extension."""
+
+    def after_the_name(line: str) -> list[str] | None:
+        words = re.finditer(r"\.\w{2,5}(?=\s|$)", line[:300])
+        end = next((word.end() for word in words if is_file_name(line[: word.end()])), None)
+        return [line[:end], line[end:]] if end else None
+
+    named = {n: cells for n, line in lines.items() if (cells := after_the_name(line))}
+    if 2 * sum(bool(caption) for _, caption in named.values()) <= len(lines):
+        named = {}
+    quoted = {n: re.fullmatch(r'"([^"]+)"(\s.*)', line) for n, line in lines.items()}
+    named |= {n: list(match.groups()) for n, match in quoted.items() if match}
+    return {n: named.get(n) or line.split(None, 1) for n, line in lines.items()}
+
+
+def _starts_with_names(lines: _Lines) -> bool:
+    """Whether the first line is a header in words that we do not know, such as Datei;Text."""
+    first, *rest = ([cell.strip() for cell in cells] for cells in islice(lines.values(), 100))
+    is_short = all(len(cell.split()) <= 3 and not is_file_name(cell) for cell in first)
+    if not rest or not is_short or not _are_names(first) or len(_trimmed(first)) < 2:
+        return False
+    for name, *values in zip(first, *rest, strict=False):
+        if all(map(is_file_name, values)) and not any(map(str.isdigit, name)):
+            return True
+    is_one_word = all(" " not in cell and cell[:1] == cell[:1].upper() for cell in first)
+    return is_one_word and all(any(len(cell.split()) > 2 for cell in cells) for cells in rest)
 
 
 def _quoted_lines(
@@ -165,7 +194,7 @@ def _is_comment(cells: list[str]) -> bool:
     first = cells[0].strip()
     return (
         first.startswith("#")
-        and not _is_file_name(first)
+        and not is_file_name(first)
         and (first.startswith("# ") or len(_trimmed(cells)) == 1)
     )
 
@@ -173,7 +202,7 @@ def _is_comment(cells: list[str]) -> bool:
 def _without_title(lines: _Lines, delimiter: str) -> _Lines:
     """Drop a title, which is several words in one cell. One word is a clip with no caption."""
     for first, cells in list(lines.items())[:_SAMPLE_LINES]:
-        if len(_trimmed(cells)) > 1 or " " not in cells[0].strip() or _is_file_name(cells[0]):
+        if len(_trimmed(cells)) > 1 or " " not in cells[0].strip() or is_file_name(cells[0]):
             return {n: cells for n, cells in lines.items() if n >= first}
     raise Unreadable(f"has no {delimiter!r} between ids and captions. Set `delimiter` in data.toml")
 
@@ -192,7 +221,7 @@ def _without_summaries(lines: _Lines, id_column: int, path: Path) -> _Lines:
 
 def _unnamed_fields(lines: _Lines, width: int, delimiter: str, columns: Columns) -> Fields:
     """Tell the columns of a table without a header by what they hold."""
-    if columns != Columns(group=columns.group):
+    if columns.model_dump(exclude={"group"}, exclude_none=True):
         return choose_fields({n: f"column {n + 1}" for n in range(width)}, columns)
     down = zip_longest(*lines.values(), fillvalue="")
     values = [list(filter(None, map(str.strip, column))) for column in down]
@@ -200,7 +229,7 @@ def _unnamed_fields(lines: _Lines, width: int, delimiter: str, columns: Columns)
     split = next((n for n in filled if all(map(split_named, values[n]))), None)
     filled = [n for n in filled if n != split]
     worded = [n for n in filled if fmean(" " in value for value in values[n]) > 0.5]
-    named = [n for n in filled if fmean(map(_is_file_name, values[n])) > 0.5]
+    named = [n for n in filled if fmean(map(is_file_name, values[n])) > 0.5]
     clip = next(iter(named or [n for n in filled if n not in worded] or filled), 0)
     captions = [n for n in filled if n != clip]
     # With commas, a third cell could be the rest of a sentence and not a second caption.
