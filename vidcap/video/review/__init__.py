@@ -19,7 +19,7 @@ from PIL import Image
 from vidcap.errors import InputError
 from vidcap.output.files import MARK
 from vidcap.output.formats import as_json
-from vidcap.output.records import Record
+from vidcap.output.records import ResultRecord
 from vidcap.results import Caption
 from vidcap.runtime.parallel import reader_count
 from vidcap.runtime.terminal import counted, log, progress
@@ -30,7 +30,7 @@ _SHORT_SIDE = 144
 _MANY_CLIPS, _SHORT_SIDE_OF_MANY = 1000, 96  # which keeps 5,000 clips near 40 MB
 
 
-def render_page(records: Sequence[Record], page: Path) -> str:
+def render_page(records: Sequence[ResultRecord], page: Path) -> str:
     """The page's HTML. It holds the frames, and finds the videos from where `page` lies."""
     folder = page.absolute().parent
     videos = [r.locate() if isinstance(r.result, Caption) else None for r in records]
