@@ -67,6 +67,16 @@ def test_python_writes_and_resumes_as_the_command_does(cli, trained, folder, tmp
         vidcap.caption(folder / "take.bvh", max_failures=0)
 
 
+def test_the_review_page_is_written_by_caption_and_by_export(cli, trained, folder, tmp_path):
+    for name in ("all.jsonl", "direct.html"):
+        vidcap.caption(folder, model=trained("baseline"), output=tmp_path / name)
+    for _ in range(2):
+        assert cli("export", tmp_path / "all.jsonl", "-o", tmp_path / "page.html").exit_code == 0
+    for name in ("direct.html", "page.html"):
+        page = (tmp_path / name).read_text()
+        assert "a green screen fades" in page and str(tmp_path) not in page
+
+
 @pytest.mark.parametrize("name", ["caption", "align", "export"])
 def test_every_flag_has_its_keyword(name):
     _, *flags = get_command(app).commands[name].params

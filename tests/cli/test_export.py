@@ -95,6 +95,13 @@ def test_sidecars_of_the_model_give_way_to_a_review_and_those_of_a_person_do_not
     assert texts == {"a": "typed", "c": "my words\n"}
 
 
+def test_a_table_from_before_the_review_is_replaced_unasked(clips):
+    run(None, Path("metadata.csv"), clips[:4], rich)
+    review(Path("all.jsonl"), c="my words", d=None)
+    vidcap.export("all.jsonl", output="metadata.csv")
+    assert Path("metadata.csv").read_text().splitlines()[-1].startswith("c.mp4,my words,")
+
+
 def test_exported_records_resume_from_another_folder(clips):
     vidcap.export("all.jsonl", output="far/away/all.json")
     clips[0][1].write_text("edited")

@@ -1,6 +1,6 @@
 """`caption` and `Captioner`: videos into words, with a pretrained model, a server or a run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -14,6 +14,7 @@ from vidcap.output.inputs import VIDEO_EXTENSIONS, Source
 from vidcap.output.job import Job, collect
 from vidcap.results import Caption, Failure
 from vidcap.runtime.cluster import gather
+from vidcap.runtime.parallel import world_size
 from vidcap.runtime.storage import optional_path
 from vidcap.video.describer import Describer
 from vidcap.video.inputs import each_video
@@ -73,6 +74,9 @@ def caption(
     output: str | PathLike[str] | None = None,
     sidecar: bool = False,
     force: bool = False,
+    split: str | PathLike[str] | None = None,
+    min_seconds: float | None = None,
+    max_seconds: float | None = None,
     explain: str | PathLike[str] | None = None,
     files_from: str | PathLike[str] | None = None,
     shard: str | None = None,
@@ -82,10 +86,11 @@ def caption(
 ) -> list[Caption | Failure]:
     """Describe video files and folders. One that cannot be read gives a `Failure` in its place.
 
-    The arguments are the flags of `vidcap caption`. Nothing is written without `output`, `format`
-    or `sidecar`. A repeated call resumes, and also returns what `output` held already; a video that
-    is skipped because its sidecar or subtitles exist gives no result. More than `max_failures`
-    failures raise `VidcapError` at the end. `Captioner` keeps a model loaded between calls.
+    The arguments are the flags of `vidcap caption`. Nothing is written without `output`, `format`,
+    `sidecar` or `split`, which gives a result for each clip. A repeated call resumes, and also
+    returns what `output` held already. A video that is skipped because its sidecar or subtitles
+    exist gives no result. More than `max_failures` failures raise `VidcapError` at the end.
+    `Captioner` keeps a model loaded between calls.
     """
     job = Job(
         [videos] if isinstance(videos, str | PathLike) else videos,
@@ -98,11 +103,26 @@ def caption(
         shard=shard,
         exclude=exclude,
     )
-    return collect(run_job(job, optional_path(explain), **options), max_failures)
+    lengths = {"min_seconds": min_seconds, "max_seconds": max_seconds}
+    results = run_job(job, optional_path(explain), optional_path(split), lengths, **options)
+    return collect(results, max_failures)
 
 
-def run_job(job: Job, explain: Path | None, **options: Any) -> Iterator[Any]:
-    """Yield each result once it is written."""
+def run_job(
+    job: Job,
+    explain: Path | None,
+    split: Path | None,
+    lengths: Mapping[str, float | None],
+    **options: Any,
+) -> Iterator[Any]:
+    """Yield each result once it is written. `lengths` limit the clips of `split`."""
+    if split:
+        from vidcap.api.split import split_sources
+
+        _require_splittable(job, split, explain)
+        return split_sources(job.sources, split, Captioner(**options), force=job.force, **lengths)
+    if any(seconds is not None for seconds in lengths.values()):
+        raise UsageError("--min-seconds and --max-seconds limit the clips of --split. Add that.")
     if job.format == "chapters":
         options |= {"timeline": True, "speech": True}
     captioner = Captioner(**options)
@@ -119,3 +139,13 @@ def run_job(job: Job, explain: Path | None, **options: Any) -> Iterator[Any]:
     return job.run(
         work, settings, "Captioning", "videos", redo=bool(explain), page=review_page, gather=gather
     )
+
+
+def _require_splittable(job: Job, folder: Path, explain: Path | None) -> None:
+    if job.output or job.format not in (None, "text") or job.sidecar or explain:
+        raise UsageError(
+            "--split writes its own files, so it takes no --output, --format, --sidecar or "
+            f"--explain. Afterwards, `vidcap export {folder / 'captions.jsonl'}` makes any format."
+        )
+    if world_size() > 1:
+        raise UsageError("--split runs in one process. Give each --shard a folder of its own.")

@@ -52,19 +52,17 @@ def export(
         if target.exists() and target.samefile(path):
             raise UsageError(f"{target}: is the file to be read. Name another --output.")
         documents.require_not_an_input(target, (record.place for record in made))
-    if form in documents.MANIFESTS or sidecar or (form in documents.DOCUMENTS and not target):
-        is_printed = form in documents.DOCUMENTS and not sidecar and len(held) == 1
-        _require_inputs(path, [] if is_printed else kept)
+    kind, several = documents.DOCUMENTS.get(form or ""), len(held) > 1
+    needs_inputs = sidecar or form in documents.MANIFESTS or (kind and several and not target)
+    places = _places(path, chosen, must_exist=bool(needs_inputs)) if needs_inputs or kind else {}
 
-    if kind := documents.DOCUMENTS.get(form or ""):
-        sink = documents.document_sink(kind, target, _places(chosen), len(held) > 1, force)
-        _write_each(sink, chosen)
+    if kind:
+        _write_each(documents.document_sink(kind, target, places, several, force), chosen)
     elif form:
         # The review page shows the rejected clips too, so that a person can take one back.
-        records = chosen if form == "html" else kept
-        _write_whole(form, records, target, force, {r.id for r in held if r.is_reviewed})
+        _write_whole(form, chosen if form == "html" else kept, made, target, force)
     if sidecar:
-        _write_each(FileEach(documents.SIDECAR, _places(chosen), None, force), chosen)
+        _write_each(FileEach(documents.SIDECAR, places, None, force), chosen)
     left_out = {
         "failed": len(held) - len(made),
         "rejected": 0 if form == "html" else len(chosen) - len(kept),
@@ -88,18 +86,17 @@ def _result(path: Path, record: ResultRecord) -> documents.Captioned:
         raise InputError(path, str(error)) from None
 
 
-def _require_inputs(path: Path, records: Sequence[ResultRecord]) -> None:
+def _places(path: Path, records: Sequence[ResultRecord], must_exist: bool) -> dict[str, Path]:
     """A sidecar or a manifest for a video that is not there would fail only in the trainer."""
-    if lost := [record for record in records if not record.locate()]:
+    found = {record: record.locate() for record in records}
+    lost = [record for record in records if not (found[record] or record.rejected)]
+    if lost and must_exist:
         raise InputError(
             path,
             f"{len(lost):,} of its clips cannot be found, such as {lost[0].fields['path']}. Put "
             "this file where it was written, or work in the folder where it was made.",
         )
-
-
-def _places(records: Sequence[ResultRecord]) -> dict[str, Path]:
-    return {record.input_id: record.locate() or record.place for record in records}
+    return {record.input_id: place or record.place for record, place in found.items()}
 
 
 def _write_each(sink: documents.DocumentSink, records: Sequence[ResultRecord]) -> None:
@@ -112,24 +109,36 @@ def _write_each(sink: documents.DocumentSink, records: Sequence[ResultRecord]) -
 
 
 def _write_whole(
-    form: str, records: Sequence[ResultRecord], target: Path | None, force: bool, reviewed: set[str]
+    form: str,
+    records: Sequence[ResultRecord],
+    every: Sequence[ResultRecord],
+    target: Path | None,
+    force: bool,
 ) -> None:
-    is_file = target is not None and not is_device(target)
-    if form == "html" and not is_file:
+    file = target if target and not is_device(target) else None
+    if form == "html" and not file:
         raise UsageError("--format html writes a file. Name it with --output.")
-    if form not in ("html", *documents.MANIFESTS):  # which find the videos themselves
-        folder = target.resolve().parent if target and is_file else Path()
-        records = [ResultRecord(record.to_dict(folder), folder) for record in records]
-    text = documents.render_whole(form, records, target, True, review_page)
-    if target is None or not is_file:
+    folder = file.resolve().parent if file else Path()
+
+    def render(shown: Sequence[ResultRecord]) -> bytes:
+        if form in ("json", "jsonl", "segments"):  # the formats that hold the records' paths
+            shown = [ResultRecord(record.to_dict(folder), folder) for record in shown]
+        text = documents.render_whole(form, shown, target, True, review_page)
+        return text.encode(errors="backslashreplace")
+
+    if not file:
         with Outlet(target) as outlet:
-            outlet.put(text)
+            outlet.put(render(records).decode())
         return
-    content = text.encode(errors="backslashreplace")
-    if target.is_file() and target.read_bytes() == content:
+    if form == "html":
+        documents.prepare_file(file, force=force, mark=MARK)
+    content, held = render(records), file.read_bytes() if file.is_file() else None
+    if content == held:
         return
-    documents.prepare_file(target, force=force, mark=MARK if form == "html" else None)
-    with holding(target):
-        require_reviews_kept(target, reviewed)
-        rewrite(target, content)
-    log.info("Wrote %s to %s.", counted(len(records), "result"), target)
+    # What these same records gave before their review holds nothing that they do not.
+    is_ours = form == "html" or bool(held and held == render([r.unreviewed() for r in every]))
+    documents.prepare_file(file, force=force or is_ours)
+    with holding(file):
+        require_reviews_kept(file, {record.id for record in every if record.is_reviewed})
+        rewrite(file, content)
+    log.info("Wrote %s to %s.", counted(len(records), "result"), file)

@@ -104,6 +104,18 @@ def caption(
     output: options.Output = None,
     sidecar: Annotated[bool, Option("--sidecar", help="Write CLIP.txt beside each video.")] = False,
     force: options.Force = False,
+    split: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Cut videos into a captioned clip for each shot, in DIR."),
+    ] = None,
+    min_seconds: Annotated[
+        float | None,
+        Option(metavar="S", help="With --split, leave out shorter clips.", show_default="2"),
+    ] = None,
+    max_seconds: Annotated[
+        float | None,
+        Option(metavar="S", help="With --split, divide longer shots.", show_default="10"),
+    ] = None,
     explain: Annotated[
         Path | None, Option(metavar="FILE.png", help="Draw how a MAMS or MoP-VC run decided.")
     ] = None,
@@ -123,4 +135,5 @@ def caption(
 
     job = job_from_flags(videos, VIDEO_EXTENSIONS, context.params)
     given = {field.name: context.params[field.name] for field in fields(Options)}
-    see_through(run_job(job, explain, **given), max_failures)
+    lengths = {"min_seconds": min_seconds, "max_seconds": max_seconds}
+    see_through(run_job(job, explain, split, lengths, **given), max_failures)

@@ -1,6 +1,7 @@
 """Reading the JSON and JSON Lines that `caption` and `align` wrote, in any version."""
 
 import json
+import re
 from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +13,7 @@ from vidcap.output.records import VERSION, ResultRecord, is_record
 from vidcap.runtime.storage import require_version
 from vidcap.runtime.terminal import counted, log
 
-_LINE_START = b'{"id": '
+_LINE_START = b'{"id":'
 _WANTED = "Give the JSON or JSON Lines that `vidcap caption` or `vidcap align` wrote."
 
 
@@ -46,7 +47,7 @@ def require_reviews_kept(path: Path, kept: Container[str] = ()) -> None:
     """Not even --force replaces a file with a person's work in it, unless that work is `kept`."""
     records = []
     with suppress(InputError, OSError):
-        if path.is_file() and any(key in path.read_bytes() for key in (b'"original"', b'"rejec')):
+        if path.is_file() and re.search(rb'"(original|rejected)"', path.read_bytes()):
             records = read_results(path)
     if lost := [record.id for record in records if record.is_reviewed and record.id not in kept]:
         raise UsageError(

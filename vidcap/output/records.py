@@ -110,8 +110,11 @@ class ResultRecord:
 
     def locate(self) -> Path | None:
         """Where the input is, even if the results have been moved, as a browser's download is."""
+        place = self.place
+        if (now := stamp(place)) and self.source.get("stamp") in (now, None):
+            return place
         ways = [str(way) for way in (self.source.get("file"), self.fields["path"]) if way]
-        places = [self.place, *(followed(w, at) for w in ways for at in (Path(), self.folder))]
+        places = [place, *(followed(w, at) for w in ways for at in (Path(), self.folder))]
         found = [place for place in dict.fromkeys(places) if os.path.exists(place)]  # noqa: PTH110
         untouched = (place for place in found if stamp(place) == self.source.get("stamp"))
         return next(untouched, found[0]) if found else None
@@ -129,6 +132,16 @@ class ResultRecord:
 
     def changed(self, **fields: Any) -> "ResultRecord":
         return ResultRecord(self.fields | fields, self.folder)
+
+    def unreviewed(self) -> "ResultRecord":
+        """The record as the model made it."""
+        if not self.is_reviewed:
+            return self
+        fields = self.fields
+        fields.pop("rejected", None)
+        if (original := fields.pop("original", None)) is not None:
+            fields["caption"] = original
+        return ResultRecord(fields, self.folder)
 
     def reviewed_as(self, earlier: "ResultRecord | None") -> "ResultRecord":
         """This result with what a person made of the earlier one."""

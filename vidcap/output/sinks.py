@@ -152,7 +152,8 @@ class FileEach:
                 earlier = [old for old in superseded if old.id == record.id]
                 if (held := _text_in(target)) == text and text is not None:
                     continue
-                if held not in map(self._render, _versions([record, *earlier])):
+                versions = [record, record.unreviewed(), *earlier]
+                if held not in map(self._render, versions):
                     self._kept.append(target)
                     continue
             if text is not None:
@@ -206,12 +207,6 @@ class OneDocument:
                 outlet.put(self._render(record))
         else:
             write_text(output, self._render(record))
-
-
-def _versions(records: Sequence[ResultRecord]) -> list[ResultRecord]:
-    """The records, and each as it was before a person corrected it."""
-    corrected = (record for record in records if record.original is not None)
-    return [*records, *(r.changed(caption=r.original, original=None) for r in corrected)]
 
 
 def _text_in(path: Path) -> str | None:
