@@ -90,7 +90,7 @@ def main(folder: Path, work: Path) -> None:
         seen = scan(path)
         ours, control = (
             [start - 0.25 <= second <= end + 0.25 for second in seconds]
-            for seconds in (seen.boundaries, seen.cuts)
+            for seconds in ([boundary.middle for boundary in seen.boundaries], seen.cuts)
         )
         for row in (family, "All"):
             found.setdefault(row, []).append((any(ours), any(control)))
@@ -99,7 +99,7 @@ def main(folder: Path, work: Path) -> None:
         ([row, len(found[row]), *np.sum(found[row], axis=0)] for row in [*FAMILIES, "All"]),
     )
     whole = [scan(clip) for clip in clips]
-    false = sum(len(set(seen.boundaries) - set(seen.cuts)) for seen in whole)
+    false = sum(b.middle not in seen.cuts for seen in whole for b in seen.boundaries)
     seconds = sum(seen.duration for seen in whole)
     print(f"Gradual transitions reported in the clips themselves: {false} in {seconds:.0f} s")
 

@@ -7,6 +7,7 @@ text must be the picture's subject: a banner, subtitles or a game's score are no
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean, median
 from typing import Literal
 
@@ -14,19 +15,28 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from vidcap.results import Span
 from vidcap.video.describer import Description
 from vidcap.video.layout import heading_of, is_sure, legible, letters, type_size, words
 from vidcap.video.models.ocr import Line, Page, read_page
-from vidcap.video.read.frames import Frames
+from vidcap.video.read.frames import Frames, sample_frames
 from vidcap.video.read.picture import Picture
+from vidcap.video.shading import (
+    BANNERS,
+    DRAWN,
+    EDGE,
+    ILLUSTRATED,
+    PLAIN,
+    SHARP,
+    shading,
+    shrunk,
+    steps,
+)
 
 Kind = Literal["slide", "card", "screen", "text"]
 
-_SIDE = 320  # pixels, of the copy in which shading is measured
-_FLAT, _EDGE, _SHARP = 4, 16, 48  # steps between neighbouring pixels, in levels of 255
-_DRAWN, _PLAIN, _ILLUSTRATED = 0.1, 0.33, 0.6  # the most shading, as `_shading` gives it
 _STILL, _INSET = 0.02, 0.12  # the shares of a picture that a pointer and a presenter change
-_MIDDLE = (0.12, 0.7)  # of the height; logos and scores lie above, banners and subtitles below
+_LOGOS = 0.12  # of the height; logos and scores lie above
 _MOST_READ = 5  # frames of one clip
 _CARD_WORDS = 25
 _QUOTED_CHARACTERS = 110
@@ -55,23 +65,29 @@ def describe_screen(frames: Frames) -> Description | None:
     return Description(text, confidence=confidence, doubtful=False)
 
 
-def find_screens(frames: Frames) -> list[Screen]:
+def screen_in(path: Path, span: Span) -> Screen | None:
+    """The slide, card or screen that a part of a timeline shows, in its fullest state."""
+    screens = find_screens(sample_frames(path, 5, span=span), most=1)
+    return screens[0] if screens else None
+
+
+def find_screens(frames: Frames, most: int = _MOST_READ) -> list[Screen]:
     """What the frames that differ show, in order. Empty unless nearly all of them are screens."""
-    smalls = [_shrunk(picture) for picture in frames.images]
-    shown = [place for place, small in enumerate(smalls) if _steps(small).max() > _EDGE]
+    smalls = [shrunk(picture) for picture in frames.images]
+    shown = [place for place, small in enumerate(smalls) if steps(small).max() > EDGE]
     if not shown:
         return []
     smalls, pictures = [smalls[i] for i in shown], [frames.images[i] for i in shown]
-    shading = [*map(_shading, smalls)]
+    shades = [*map(shading, smalls)]
     is_still = [_change(small, smalls) <= _STILL for small in smalls]
-    likely = [i for i, own in enumerate(shading) if own <= (_PLAIN, _ILLUSTRATED)[is_still[i]]]
+    likely = [i for i, own in enumerate(shades) if own <= (PLAIN, ILLUSTRATED)[is_still[i]]]
     if len(likely) < 0.8 * len(smalls):
         return []
     distinct = [likely[-1]]  # from the end, where a slide that is built up is whole
     for place in reversed(likely):
-        if cv2.absdiff(smalls[place], smalls[distinct[-1]]).max() > _SHARP:
+        if cv2.absdiff(smalls[place], smalls[distinct[-1]]).max() > SHARP:
             distinct.append(place)
-    spread = np.linspace(0, len(distinct) - 1, min(len(distinct), _MOST_READ)).round()
+    spread = np.linspace(0, len(distinct) - 1, min(len(distinct), most)).round()
     screens, misses, page = [], 0, None
     for place in (distinct[int(rank)] for rank in spread):
         page = read_page(pictures[place], page)
@@ -116,20 +132,20 @@ def _as_screen(page: Page, small: Picture, others: Sequence[Picture]) -> Screen 
     for line in page.lines:
         left, top, right, bottom = (round(edge * small.shape[1] / width) for edge in line.box)
         is_text[max(top - 2, 0) : bottom + 2, max(left - 2, 0) : right + 2] |= line.score > 0.5
-    share, shading = _share_of_detail(small, is_text), _shading(small)
+    share, is_drawn = _share_of_detail(small, is_text), shading(small) <= DRAWN
     moving = _change(small, others, ignored=is_text)
-    upper = [line for line in lines if line.box.top + line.box.bottom < 2 * _MIDDLE[1] * height]
-    middle = [line for line in upper if line.box.top + line.box.bottom > 2 * _MIDDLE[0] * height]
+    upper = [line for line in lines if line.box.top + line.box.bottom < 2 * BANNERS * height]
+    middle = [line for line in upper if line.box.top + line.box.bottom > 2 * _LOGOS * height]
     heading = heading_of(lines)
     is_titled = bool(heading) and heading[0].box.top < height / 4 and words(heading) > 0
     is_body = len(middle) > 1 and words(middle) >= 4 and words(lines) >= 8
 
     is_all_text = share >= 0.85 and (
-        (words(middle) > 0 and (shading <= _DRAWN or moving <= _INSET))
+        (words(middle) > 0 and (is_drawn or moving <= _INSET))
         or (words(upper) > 0 and share >= 0.95 and moving <= _STILL / 4)
     )
     is_mostly_text = share >= 0.6 and is_body and moving <= _INSET
-    is_figure = is_titled and moving <= _STILL and (is_body or shading <= _DRAWN)
+    is_figure = is_titled and moving <= _STILL and (is_body or is_drawn)
     if not (is_all_text or is_mostly_text or is_figure):
         return None
     kind = _kind(lines, heading, is_titled, is_all_text, (width, height))
@@ -180,30 +196,9 @@ def _unwrapped(lines: Sequence[Line]) -> tuple[str, ...]:
     return tuple(texts)
 
 
-def _shrunk(picture: Picture) -> Picture:
-    height, width, _ = picture.shape
-    scale = min(_SIDE / max(width, height), 1)
-    size = max(round(width * scale), 1), max(round(height * scale), 1)
-    return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
-
-
-def _steps(small: Picture) -> NDArray[np.uint8]:
-    gradient = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    return np.maximum.reduce(cv2.split(gradient))
-
-
-def _shading(small: Picture) -> float:
-    """The share of the picture, away from sharp edges, that is not flat. A camera leaves much."""
-    steps = _steps(small)
-    if steps[: round(_MIDDLE[1] * len(steps))].max(initial=0) <= _SHARP:
-        return 1.0  # there is no print
-    away = cv2.dilate(steps, np.ones((5, 5), np.uint8)) <= _SHARP
-    return float((steps[away] > _FLAT).mean()) if away.any() else 1.0
-
-
 def _share_of_detail(small: Picture, is_text: NDArray[np.bool_]) -> float:
     """How much of the picture's detail is text. Rules, frames and bars count for neither."""
-    edges = (_steps(small) > _EDGE).astype(np.uint8)
+    edges = (steps(small) > EDGE).astype(np.uint8)
     across, down = (
         cv2.morphologyEx(edges, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
         for shape in ((1, 25), (25, 1))
@@ -216,6 +211,6 @@ def _change(
     small: Picture, others: Sequence[Picture], ignored: NDArray[np.bool_] | None = None
 ) -> float:
     """The share of the picture that differs in a typical other frame."""
-    differs = [cv2.absdiff(small, other).max(axis=2) > _EDGE for other in others]
+    differs = [cv2.absdiff(small, other).max(axis=2) > EDGE for other in others]
     shares = sorted((own if ignored is None else own & ~ignored).mean() for own in differs)
     return float(shares[len(shares) // 2])

@@ -1,8 +1,11 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 
+from tests.video.slides import card, footage, slide, terminal
 from tests.video.videos import scene, write_video
-from vidcap.video.scenes.events import find_events, shots_between
+from vidcap.video.scenes.events import find_events, find_pieces, shots_between
 
 
 def assert_parts(path, expected, within=0):
@@ -90,3 +93,45 @@ def test_a_long_shot_is_split_where_someone_comes_and_goes(tmp_path):
 
 def test_a_long_shot_in_which_only_the_light_changes_stays_whole(tmp_path):
     assert_parts(write_video(tmp_path / "a.mp4", room(60, dimming=0.2), fps=4), [(0, 60)])
+
+
+def test_pieces_end_on_frames_and_set_transitions_and_blanks_apart(tmp_path):
+    shares = np.interp(np.arange(100), [35, 65], [0, 1])
+    blended = [p.astype(np.uint8) for p in map(dissolve, scene(1, 100), scene(2, 100), shares)]
+    black = [np.zeros((64, 96, 3), np.uint8)] * 7
+    pieces = find_pieces(write_video(tmp_path / "a.mp4", blended + scene(3, 13) + black))
+    assert [piece.kind for piece in pieces] == ["shot", "transition", "shot", "shot", "blank"]
+    frames = [piece.end * 25 for piece in pieces]
+    np.testing.assert_allclose(frames, np.round(frames), atol=1e-6)
+    assert 20 <= frames[0] <= 35 and 65 <= frames[1] <= 80  # no blended frame is in a shot
+    np.testing.assert_allclose(frames[2:], [100, 113, 120])
+
+
+POINTS = ("Sales and support", "Accounting", "The operator", "Opening hours")
+
+
+def held(*pictures, seconds=3):
+    return [picture.copy() for picture in pictures for _ in range(4 * seconds)]
+
+
+def test_slides_of_one_template_are_parted_whatever_the_presenter_does(tmp_path):
+    pictures = held(slide("The menu", *POINTS[:2]), slide("The echo test", *POINTS[2:]), seconds=6)
+    for step, picture in enumerate(pictures):
+        picture[180:, 360:] = footage(step // 6 * 20)[:90, :120]
+        picture[60 + 3 * step : 70 + 3 * step, 300:308] = 0
+    assert_parts(write_video(tmp_path / "a.mp4", pictures, fps=4), [(0, 6), (6, 12)])
+
+
+def test_a_slide_that_fills_up_and_a_screen_that_scrolls_stay_whole(tmp_path):
+    built = held(*(slide("The menu", *POINTS[:count]) for count in (0, 2, 4)))
+    assert_parts(write_video(tmp_path / "a.mp4", built, fps=4), [(0, 9)])
+    lines = [f"{one}, then {other}" for one, other in permutations(POINTS, 2)]
+    scrolled = held(terminal(*lines[:8]), terminal(*lines[1:9]))
+    assert_parts(write_video(tmp_path / "b.mp4", scrolled, fps=4), [(0, 6)])
+
+
+def test_a_title_card_is_parted_from_a_dark_film_that_it_dissolves_into(tmp_path):
+    shares = np.interp(np.arange(32), [12, 16], [0, 1])
+    pictures = [dissolve(card("The Long Road"), footage(n) / 4, shares[n]) for n in range(32)]
+    path = write_video(tmp_path / "a.mp4", [p.astype(np.uint8) for p in pictures], fps=4)
+    assert_parts(path, [(0, 3.5), (3.5, 8)], within=0.3)

@@ -1,8 +1,11 @@
 """Where one shot ends and the next begins, from one pass over a video's frames."""
 
+import math
+from array import array
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -11,12 +14,18 @@ from numpy.typing import NDArray
 from scenedetect import FrameTimecode
 from scenedetect.detectors import AdaptiveDetector
 
+from vidcap.results import Span
 from vidcap.runtime.terminal import progress
 from vidcap.video.read.frames import every_frame, probe
 from vidcap.video.read.picture import Picture
-from vidcap.video.scenes.transitions import RATE, THUMBNAIL, find_transitions
+from vidcap.video.scenes import slides
+from vidcap.video.scenes.transitions import RATE, THUMBNAIL, Boundary, find_transitions
 
-_SHORT_SIDE = 72
+_SHORT_SIDE = 144  # in which print still shows; cuts are looked for at half of that
+_ONE_STEP = 0.5  # of all the change between two slides
+_LOST_SECONDS = 1  # a shorter loss is a glitch, and the shot goes on
+_NEAR = 0.3  # seconds
+_BLANK_SPREAD = 12  # levels of 255
 _FLASH_SECONDS = 0.5
 _SAME_SHOT = 20  # mean difference, in levels of 255, between the two sides of a flash
 _SAME_PICTURE = 1
@@ -30,9 +39,19 @@ class Scan:
     """What one pass over a video found. Times are in seconds."""
 
     duration: float
-    cuts: list[float]  # the sudden changes
-    boundaries: list[float]  # those, and the middle of each fade, dissolve and wipe
+    times: NDArray[np.float64]  # of every frame
+    is_blank: NDArray[np.bool_]  # for every frame: whether it is all black, white or grey
+    cuts: list[float]  # as the cut detector alone finds them
+    boundaries: list[Boundary]  # cuts, fades, dissolves, wipes and changes of slide, in order
     thumbnails: NDArray[np.uint8]  # (T, height, width, 3): what is on screen, RATE times a second
+    is_one_screen: Callable[[float], bool]  # whether one slide or screen lasts through a second
+
+    @property
+    def undecoded(self) -> list[Span]:
+        """The stretches whose frames are lost. The reader repeats the last good one for those."""
+        shown, counts = np.unique(self.times, return_counts=True)
+        spans = zip([0.0, *shown], [*shown, self.duration], [2, *counts], strict=True)
+        return [(float(a), float(b)) for a, b, n in spans if n > 1 and b - a >= _LOST_SECONDS]
 
 
 def scan(path: Path) -> Scan:
@@ -40,26 +59,64 @@ def scan(path: Path) -> Scan:
     duration = probe(path).duration
     width, height = THUMBNAIL
     thumbnails = np.zeros((int(duration * RATE) + 1, height, width, 3), np.uint8)
-    cuts = _find_cuts(_without_repeats(_sampled_into(thumbnails, _frames(path))))
-    return Scan(duration, cuts, sorted(cuts + find_transitions(thumbnails, cuts)), thumbnails)
+    watcher = slides.SlideWatcher()
+    times, steps = array("d"), array("d")  # each frame's second, and how far it is from the last
+    blanks = array("b")
+
+    def halved() -> Iterator[Timed]:
+        filled, shown, last = 0, None, None
+        for second, picture in chain(_frames(path), [(len(thumbnails) / RATE, None)]):
+            due = min(math.ceil(second * RATE - 1e-6), len(thumbnails))
+            if shown and due > filled:  # what was on screen until now
+                thumbnails[filled:due] = _resized(shown[1], THUMBNAIL)
+                for place in range(filled, due):
+                    if place % (RATE // slides.RATE) == 0:
+                        watcher.see(*shown)
+                filled = due
+            if picture is not None:
+                half = _resized(picture, [(side + 1) // 2 for side in picture.shape[1::-1]])
+                times.append(second)
+                steps.append(0 if last is None else _difference(last, half))
+                blanks.append(_is_blank(half))
+                shown, last = (second, picture), half
+                yield second, half
+
+    cuts = _find_cuts(_without_repeats(halved()))
+    watcher.finish()
+    seconds = np.array(times)
+    changes = [_sharpened(change, seconds, np.array(steps)) for change in watcher.changes]
+    others = [*(Boundary(cut, cut, cut) for cut in cuts), *find_transitions(thumbnails, cuts)]
+    boundaries = _combined(changes, [b for b in others if not watcher.goes_on_through(b.middle)])
+    is_blank = np.array(blanks, bool)
+    return Scan(duration, seconds, is_blank, cuts, boundaries, thumbnails, watcher.goes_on_through)
 
 
-def _sampled_into(thumbnails: NDArray[np.uint8], frames: Iterable[Timed]) -> Iterator[Timed]:
-    """Pass the frames on, and fill each thumbnail with the picture that is on screen by then."""
-    filled, shown = 0, None
-    for second, picture in frames:
-        due = int(np.ceil(second * RATE - 1e-6))
-        if due > filled:
-            thumbnails[filled:due] = _shrunk(picture if shown is None else shown)
-            filled = due
-        shown = picture
-        yield second, picture
-    if shown is not None:
-        thumbnails[filled:] = _shrunk(shown)
+def _sharpened(change: Boundary, times: np.ndarray, steps: np.ndarray) -> Boundary:
+    """Slides are looked at four times a second. Where one frame made the change, that is a cut."""
+    first, last = np.searchsorted(times, [change.start, change.end], side="right")
+    if last > first and steps[first:last].max() > _ONE_STEP * steps[first:last].sum():
+        return Boundary(*[float(times[first + steps[first:last].argmax()])] * 3)
+    return change._replace(end=change.end + 1 / slides.RATE)
 
 
-def _shrunk(picture: Picture) -> np.ndarray:
-    return cv2.resize(picture, THUMBNAIL, interpolation=cv2.INTER_AREA)
+def _combined(changes: Sequence[Boundary], others: Sequence[Boundary]) -> list[Boundary]:
+    """A change that two detectors found counts once. A slide that slides in is many cuts."""
+    gradual = [change for change in changes if change.start < change.end]
+    others = [b for b in others if not any(g.start < b.middle < g.end for g in gradual)]
+    new = [
+        change
+        for change in changes
+        if not any(b.start - _NEAR < change.middle < b.end + _NEAR for b in others)
+    ]
+    return sorted(others + new, key=lambda boundary: boundary.middle)
+
+
+def _is_blank(picture: Picture) -> bool:
+    return int(picture.max()) - int(picture.min()) <= _BLANK_SPREAD
+
+
+def _resized(picture: Picture, size: Sequence[int]) -> np.ndarray:
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
 
 
 def _find_cuts(frames: Iterable[Timed]) -> list[float]:
@@ -112,4 +169,4 @@ def _changes(frames: Iterable[Timed]) -> Iterator[tuple[float, Picture, Picture]
 
 
 def _difference(picture: Picture, other: Picture) -> float:
-    return float(np.abs(picture.astype(np.int16) - other).mean())
+    return cv2.norm(picture, other, cv2.NORM_L1) / picture.size

@@ -6,6 +6,7 @@ do in the moments before and after it. Movement within a shot leaves the colours
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -18,12 +19,21 @@ _GAPS = (2, 4, 8, 12, 16, 24)  # in thumbnails: transitions of up to three secon
 _SIDE = 6  # thumbnails before and after a gap, which show how much each shot changes by itself
 _LEAST_CHANGE = 0.3  # Hellinger distance, from 0 to 1
 _GAP_COST = 0.003  # for each thumbnail, so that the tightest gap around a transition wins
+_TAIL = 2  # thumbnails on either side of that gap, in which a trace of the other shot is left
 _CHROMA_GAIN = 2.5  # real colours lie close to grey
 _BLOCK = 512
 
 
-def find_transitions(thumbnails: NDArray[np.uint8], cuts: Sequence[float]) -> list[float]:
-    """The middle second of each change of shot that is not among the ascending `cuts`."""
+class Boundary(NamedTuple):
+    """When one picture starts to give way to another, and when it has. At a cut, all are equal."""
+
+    start: float
+    middle: float
+    end: float
+
+
+def find_transitions(thumbnails: NDArray[np.uint8], cuts: Sequence[float]) -> list[Boundary]:
+    """Each change of shot that is not among the ascending `cuts`."""
     blocks = np.split(thumbnails, range(_BLOCK, len(thumbnails), _BLOCK))
     roots = np.concatenate([np.sqrt(_histograms(block)) for block in blocks])
 
@@ -48,7 +58,8 @@ def find_transitions(thumbnails: NDArray[np.uint8], cuts: Sequence[float]) -> li
         if bisect_left(cuts, (start - 1) / RATE) == bisect_left(cuts, (end + 1) / RATE):
             within = np.arange(start, end + 1)
             like_the_first = (distance(within, start) < distance(within, end)).sum()
-            found.append(float(start + like_the_first - 0.5) / RATE)
+            places = start - _TAIL, start + like_the_first - 0.5, end + _TAIL
+            found.append(Boundary(*(float(place) / RATE for place in places)))
     return sorted(found)
 
 
