@@ -11,7 +11,7 @@ from vidcap.corpus.caption_files import file_rows, paired_rows
 from vidcap.corpus.caption_folders import folder_rows
 from vidcap.corpus.config import CaptionFormat, PredictionColumns
 from vidcap.corpus.ids import Resolver
-from vidcap.corpus.rows import Captioned, Row
+from vidcap.corpus.rows import Captioned, Row, is_file_name
 from vidcap.corpus.splits import require_split
 from vidcap.errors import InputError
 from vidcap.output.inputs import without_extension
@@ -29,11 +29,12 @@ def read_rows(path: Path, form: CaptionFormat = _DETECT) -> list[Row]:
     if path.is_dir():
         return folder_rows(path, form)
     rows = paired_rows(path, form) or file_rows(path, form)
-    if any(row.text for row in rows) and all(_NUMBERS.fullmatch(row.text) for row in rows):
+    texts = [row.text for row in rows if row.text]
+    if texts and all(_NUMBERS.fullmatch(t) or (" " not in t and is_file_name(t)) for t in texts):
         raise InputError(
             path,
-            "has numbers where captions should be. Name their column `caption`, or set "
-            "`columns` in data.toml.",
+            "has numbers or file names where captions should be. Name their column `caption`, or "
+            "set `columns` in data.toml.",
         )
     return rows
 

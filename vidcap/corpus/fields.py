@@ -54,8 +54,8 @@ class Fields(NamedTuple):
     def clip(self, record: Mapping[Any, Any], outer: Row | None = None) -> Row:
         """What the record says of its clip, added to what an enclosing record has said."""
         known = outer or Row("_".join([as_id(record.get(key)) for key in self.id]))
-        if self.files and known.id.isdecimal():
-            known = known._replace(file=_file_beside(known.id, map(record.get, self.files)))
+        if self.files and (number := known.id.removesuffix(".0")).isdecimal():
+            known = known._replace(file=_file_beside(number, map(record.get, self.files)))
         if self.split is None and self.group is None and not self.times:
             return known
         times = [record.get(key) for key in self.times]

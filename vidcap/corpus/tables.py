@@ -19,6 +19,7 @@ from vidcap.runtime.terminal import counted, log
 _DELIMITERS = "\t;,|"
 _SAMPLE_LINES = 100  # where the header and the delimiter are looked for
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?\n')  # Excel can name the delimiter on line 1
+_FENCE = re.compile(r"(?m)^```\w*$")  # around a table that was copied from a chat
 
 _Lines = dict[int, list[str]]  # the cells of each line, by its number
 
@@ -26,6 +27,7 @@ _Lines = dict[int, list[str]]  # the cells of each line, by its number
 def table_rows(text: str, path: Path, is_spreadsheet: bool, form: CaptionFormat) -> list[Row]:
     """`is_spreadsheet` is for .csv and .tsv files, in which a space never ends the id."""
     limit_rows(text.count("\n"))
+    text = _FENCE.sub("", text)
     if declared := _DECLARED_DELIMITER.match(text):
         text = text[declared.end() - 1 :]
     given = form.delimiter or (declared and declared[1])
@@ -43,9 +45,9 @@ def table_rows(text: str, path: Path, is_spreadsheet: bool, form: CaptionFormat)
         lines = _without_summaries(lines, cast(int, fields.id[0]), path)
     else:
         lines = _without_summaries(_without_title(lines, delimiter), 0, path)
-        if delimiter != " " and _starts_with_names(lines):
-            log.info("%s: line %d is taken for a header.", path, min(lines))
-            del lines[min(lines)]
+        for number in _unknown_header(lines) if delimiter != " " else ():
+            log.info("%s: line %d is taken for a header.", path, number)
+            del lines[number]
         width = max(len(_trimmed(cells)) for cells in lines.values())
         fields = _unnamed_fields(lines, width, delimiter, form.columns)
 
@@ -149,11 +151,17 @@ def _id_and_caption(lines: dict[int, str]) -> _Lines:
     return {n: named.get(n) or line.split(None, 1) for n, line in lines.items()}
 
 
-def _starts_with_names(lines: _Lines) -> bool:
-    """Whether the first line is a header in words that we do not know, such as Datei;Text."""
-    first, *rest = ([cell.strip() for cell in cells] for cells in islice(lines.values(), 100))
+def _unknown_header(lines: _Lines) -> list[int]:
+    """The one or two lines of a header in words that we do not know, such as Datei;Inhalt."""
+    top = [[cell.strip() for cell in cells] for cells in islice(lines.values(), _SAMPLE_LINES)]
+    sizes = (n for n in (1, 2) if top[n:] and all(_is_above(row, top[n:]) for row in top[:n]))
+    return list(islice(lines, next(sizes, 0)))
+
+
+def _is_above(first: list[str], rest: list[list[str]]) -> bool:
+    """Whether a few words stand above file names, or single words above sentences."""
     is_short = all(len(cell.split()) <= 3 and not is_file_name(cell) for cell in first)
-    if not rest or not is_short or not _are_names(first) or len(_trimmed(first)) < 2:
+    if not is_short or not _are_names(first) or len(first) < 2:
         return False
     for name, *values in zip(first, *rest, strict=False):
         if all(map(is_file_name, values)) and not any(map(str.isdigit, name)):
