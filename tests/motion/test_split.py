@@ -93,3 +93,20 @@ def test_no_label_or_id_leaves_the_folder_or_takes_anothers_file(motion, tmp_pat
         "a/clips/moves/a_b_01_motion.bvh",
         "a/clips/moves/a_b__01_motion.bvh",
     ]
+
+
+def test_a_changed_take_leaves_none_of_its_old_clips(motion, tmp_path):
+    (tmp_path / "take_07_mine.bvh").write_text(TEXT)
+    ClipFolder(tmp_path, force=False).write(result("take_01"), motion)
+    others = files(tmp_path)
+    old, new = ["take_01_walk.bvh", "take_02_turn_left.bvh"], ["take_01_run.bvh", "take_02_sit.bvh"]
+    ClipFolder(tmp_path, force=False).write(result(), motion)
+    for force, expected in (False, old), (True, new):
+        ClipFolder(tmp_path, force=force).write(result(labels=("run", "sit")), motion)
+        assert files(tmp_path) == sorted(others + expected)
+
+
+def test_one_of_several_takes_keeps_its_name(motion, tmp_path):
+    named = replace(result("hero#3"), take="Rig|Walk/2")
+    ClipFolder(tmp_path, force=False).write(named, motion, named=True)
+    assert files(tmp_path)[0] == "hero#Rig_Walk_2_01_walk.bvh"

@@ -1,5 +1,6 @@
 """Writing each segment of a motion as a BVH file."""
 
+import glob
 import os
 import re
 from pathlib import Path
@@ -12,10 +13,12 @@ from vidcap.motion.files.bvh import Bvh
 from vidcap.motion.files.export import to_bvh
 from vidcap.output.files import require_ours
 from vidcap.results import Alignment
-from vidcap.runtime.storage import replacing
+from vidcap.runtime.storage import replacing, writing
 from vidcap.runtime.terminal import counted, log
 
 _LONGEST_PART_BYTES = 100  # two parts and a number stay within the 255 that file systems allow
+_OUR_HEADER = re.compile(rb"HIERARCHY\r?\nROOT .*\nFrame Time: \d+\.\d{9}\r?\n", re.DOTALL)
+_HEADER_BYTES = 2**20
 
 
 class ClipFolder:
@@ -26,9 +29,19 @@ class ClipFolder:
         self._folder, self._force = folder, force
         self._stems: set[str] = set()
 
-    def write(self, result: Alignment, motion: Motion) -> None:
+    def write(self, result: Alignment, motion: Motion, named: bool = False) -> None:
+        """With `named`, the take's name stands for its number, as in hero#Jump_01_jump.bvh."""
         assert motion.recording
-        stem, written = self._free_stem(result.id), 0
+        name = result.id
+        if named and result.take:
+            name = re.sub(r"#\d+$", "", name) + "#" + result.take.replace("/", "_")
+        stem, written = self._free_stem(name), 0
+        earlier = _clips_of(self._folder / stem)
+        if earlier and not self._force:  # new clips among them would mix two takes
+            log.warning(
+                "Keeping %s_*.bvh, which exist already. --force replaces them.", self._folder / stem
+            )
+            return
         digits = max(2, len(str(len(result.segments))))
         for number, segment in enumerate(result.segments, 1):
             label = _shortened("_".join(re.findall(r"\w+", segment.label or segment.text)))
@@ -40,6 +53,10 @@ class ClipFolder:
                 with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
                     write_bvh(bvh, file)
                 written += 1
+                earlier.discard(path)
+        for path in earlier:
+            with writing(path):
+                path.unlink()
         if written:
             log.info("Wrote %s as %s_*.bvh", counted(written, "clip"), self._folder / stem)
 
@@ -53,6 +70,20 @@ class ClipFolder:
             stem += "_"
         self._stems.add(stem.casefold())
         return stem
+
+
+def _clips_of(stem: Path) -> set[Path]:
+    """The files that bear this take's name and number, and that `write_bvh` wrote."""
+
+    def is_ours(path: Path) -> bool:
+        with path.open("rb") as file:
+            return bool(_OUR_HEADER.match(file.read(_HEADER_BYTES)))
+
+    pattern = re.compile(re.escape(stem.name) + r"_\d{2,}_[^\W\d]+\.bvh")
+    found = stem.parent.glob(glob.escape(stem.name) + "_*.bvh")
+    return {
+        path for path in found if pattern.fullmatch(path.name) and path.is_file() and is_ours(path)
+    }
 
 
 def write_bvh(bvh: Bvh, file: TextIO) -> None:
