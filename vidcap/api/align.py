@@ -11,11 +11,10 @@ import numpy as np
 
 from vidcap.api.aligner import load_captioner
 from vidcap.errors import InputError, UsageError, VidcapError, first_line
-from vidcap.motion.align import Aligned
-from vidcap.motion.body import FPS, placed
-from vidcap.motion.files import Motion, each_motion, read_joint_map, read_motions
-from vidcap.motion.files.layouts import layout_name
-from vidcap.motion.files.recording import FPS_RANGE
+from vidcap.motion.align import Aligned, in_view
+from vidcap.motion.body import FPS
+from vidcap.motion.files import Motion, each_motion, read_motions
+from vidcap.motion.options import reading_options
 from vidcap.motion.split import ClipFolder
 from vidcap.output.files import require_ours
 from vidcap.output.inputs import MOTION_EXTENSIONS, Source
@@ -47,16 +46,10 @@ class Aligner:
         force: bool = False,
         device: str = "auto",
     ) -> None:
-        if fps is not None and not FPS_RANGE[0] <= fps <= FPS_RANGE[1]:
-            raise UsageError(f"--fps must be {FPS_RANGE[0]:g} to {FPS_RANGE[1]:g}, not {fps:g}.")
         if text is not None and not any(map(str.isalnum, text)):
             raise UsageError('--text needs words to time, as in: --text "walks, then sits down"')
-        self._reading: dict[str, Any] = {
-            "fps": fps,
-            "joint_map": read_joint_map(Path(joint_map)) if joint_map else None,
-            "layout": layout_name(layout),
-            "take": None if take is None else str(take),
-        }
+        self._reading = reading_options(fps, joint_map, layout)
+        self._reading["take"] = None if take is None else str(take)
         self._text = text
         self._clips = None if split is None else ClipFolder(Path(split), force)
         self._captioner = load_captioner(model, device)
@@ -103,24 +96,21 @@ class Aligner:
             try:
                 aligned = self._align(one, motion)
                 if self._clips:
-                    self._clips.write(aligned.result, motion)
+                    is_one_of_many = len(motions) > 1 or self._reading["take"] is not None
+                    self._clips.write(aligned.result, motion, named=is_one_of_many)
             except Exception as error:
                 yield _failure(one, error)
             else:
                 yield aligned
 
     def _align(self, source: Source, motion: Motion) -> Aligned:
-        assert motion.recording
-        if view := motion.recording.in_view:
-            first = min(round(view.start * FPS / motion.fps), len(motion.joints) - 1)
-            joints = motion.joints[first : first + max(1, round(len(view) * FPS / motion.fps))]
-            seen = replace(motion, joints=placed(joints), frame_count=len(view))
-            aligned = self._captioner.align(source, seen, self._text)
+        seen, first_frame = in_view(motion)
+        aligned = self._captioner.align(source, seen, self._text)
+        if seen is not motion:
+            first = round(first_frame * FPS / motion.fps)
             attention = [(first + frame, weights) for frame, weights in aligned.attention]
-            result = _delayed(aligned.result, view.start)
+            result = _delayed(aligned.result, first_frame)
             aligned = replace(aligned, result=result, joints=motion.joints, attention=attention)
-        else:
-            aligned = self._captioner.align(source, motion, self._text)
         result = replace(
             aligned.result, take=motion.take, fps_assumed=motion.fps_is_assumed or None
         )
@@ -246,7 +236,7 @@ def _without_earlier_clips(sources: list[Source], folder: Path, named: set[Path]
     stems = {folder.resolve() / source.id for source in sources}
 
     def is_clip(path: Path) -> bool:
-        match = re.fullmatch(r"(.+?)(#\d+)?_\d{2,}_[^\W\d]+\.bvh", path.name)
+        match = re.fullmatch(r"(.+?)(#.+)?_\d{2,}_[^\W\d]+\.bvh", path.name)
         return match is not None and path.resolve().with_name(match[1]) in stems
 
     kept = [source for source in sources if source.path in named or not is_clip(source.path)]

@@ -1,11 +1,11 @@
 """A motion in, a caption with timed words out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vidcap.motion.body import FPS
+from vidcap.motion.body import FPS, placed
 from vidcap.motion.files import Motion
 from vidcap.motion.phrases import lead_length, phrases_of
 from vidcap.motion.story import DOUBTFUL_BELOW, Phrase, Story, Teller
@@ -58,6 +58,15 @@ class MotionCaptioner:
         )
         attention = [(t.first_frame, t.attention) for p in story.caption for t in p.tokens]
         return Aligned(result, motion.joints, attention)
+
+
+def in_view(motion: Motion) -> tuple[Motion, int]:
+    """The motion from the person's entry to their exit, and the file's frame at which it begins."""
+    if not (view := motion.recording and motion.recording.in_view):
+        return motion, 0
+    first = min(round(view.start * FPS / motion.fps), len(motion.joints) - 1)
+    joints = motion.joints[first : first + max(1, round(len(view) * FPS / motion.fps))]
+    return replace(motion, joints=placed(joints), frame_count=len(view)), view.start
 
 
 def _warn_of_unshown(source: Source, phrases: Sequence[Phrase]) -> None:

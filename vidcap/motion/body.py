@@ -32,6 +32,8 @@ JOINTS = tuple(_BONES)
 TRACKED = JOINTS[2:]  # the joints that a file must have
 PARENTS = [JOINTS.index(parent) for parent, _ in _BONES.values()]
 LENGTHS = np.array([length for _, length in _BONES.values()])
+# Which bones lie between the floor and each joint.
+_CHAINS = np.linalg.inv(np.eye(len(JOINTS)) - np.tril(np.eye(len(JOINTS))[PARENTS], -1))
 PELVIS, NECK, HEAD = 0, 1, 2
 SHOULDERS, ELBOWS, WRISTS = [3, 6], [4, 7], [5, 8]  # left, right
 HIPS, KNEES, ANKLES = [9, 12], [10, 13], [11, 14]
@@ -71,17 +73,17 @@ def bone_directions(joints: np.ndarray) -> np.ndarray:
 
 def posed(pelvis: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """The canonical body with its pelvis at (frames, 3) and its bones along (frames, 15, 3)."""
-    joints = unit(directions) * LENGTHS[:, None]
-    joints[:, PELVIS] = pelvis
-    for joint in range(1, len(JOINTS)):
-        joints[:, joint] += joints[:, PARENTS[joint]]
-    return joints
+    bones = unit(directions) * LENGTHS[:, None]
+    bones[:, PELVIS] = pelvis
+    return _CHAINS @ bones
 
 
 def headings(joints: np.ndarray) -> np.ndarray:
     """The way that the body faces in each frame: radians to the left of +Z, without jumps."""
     left = _leftward(joints)
-    return np.unwrap(np.arctan2(-left[:, 2], left[:, 0]))
+    angles = np.arctan2(-left[:, 2], left[:, 0])
+    angles[1:] -= 2 * np.pi * ((angles[1:] - angles[:-1]) / (2 * np.pi)).round().cumsum()
+    return angles
 
 
 def knee_bend(joints: np.ndarray) -> float:
@@ -105,21 +107,44 @@ def mirrored(joints: np.ndarray) -> np.ndarray:
     return joints[:, OTHER_SIDE] * np.array([-1, 1, 1], joints.dtype)
 
 
+def chest_axes(joints: np.ndarray) -> np.ndarray:
+    """(frames, 3, 3): the chest's left, up and forward, which hold however the body lies."""
+    up = unit(joints[:, NECK] - joints[:, PELVIS])
+    across = joints[:, SHOULDERS[0]] - joints[:, SHOULDERS[1]]
+    left = unit(across - up * (across * up).sum(axis=1, keepdims=True))
+    forward = left[:, [1, 2, 0]] * up[:, [2, 0, 1]] - left[:, [2, 0, 1]] * up[:, [1, 2, 0]]
+    return np.stack([left, up, forward], axis=1)
+
+
+def arm_directions(joints: np.ndarray) -> np.ndarray:
+    """(frames, 4, 3): the upper arms and then the forearms, as the chest sees them."""
+    return bone_directions(joints)[:, ELBOWS + WRISTS] @ chest_axes(joints).mT
+
+
+def with_arms(joints: np.ndarray, arms: np.ndarray) -> np.ndarray:
+    """The same trunk and legs under other `arm_directions`."""
+    directions = bone_directions(joints)
+    directions[:, ELBOWS + WRISTS] = arms @ chest_axes(joints)
+    return posed(joints[:, PELVIS], directions)
+
+
 def varied(joints: np.ndarray, random: np.random.Generator, amount: float = 1.0) -> np.ndarray:
     """The same frames as another body, rig and tracker might give them.
 
     Every file is given the canonical bone lengths. What other proportions leave behind is a tilt
     of each bone and another length of stride, so those are what is varied.
     """
-    if random.random() < 0.3:
-        joints = joints + random.normal(0, 0.03 * amount * random.random() ** 0.5, joints.shape)
-        joints[:, PELVIS], joints[:, NECK] = joints[:, HIPS].mean(1), joints[:, SHOULDERS].mean(1)
-    tilt = random.normal(0, 0.12 * amount, (1, len(JOINTS), 3))
+    tilt = random.normal(0, amount * random.uniform(0.03, 0.16), (1, len(JOINTS), 3))
     tilt[:, HEAD] *= 3  # rigs disagree most on where the head's joint is
     tilt[:, HIPS + SHOULDERS] = 0  # their middles define the pelvis and the neck
     tilts = turned(np.broadcast_to(tilt, joints.shape), headings(joints))
+    if random.random() < 0.45:
+        joints = joints + amount * _tracker_noise(len(joints), random)
+        joints[:, PELVIS], joints[:, NECK] = joints[:, HIPS].mean(1), joints[:, SHOULDERS].mean(1)
+    x, z = random.normal(0, 0.05 * amount, 2)  # a camera that is not level
+    askew = np.array([[1, z, 0], [-z, 1, x], [0, -x, 1]])
     stride = 1.5 ** (amount * random.uniform(-1, 1))
-    return posed(joints[:, PELVIS] * [stride, 1, stride], bone_directions(joints) + tilts)
+    return posed(joints[:, PELVIS] * [stride, 1, stride], bone_directions(joints) @ askew + tilts)
 
 
 def placed(joints: np.ndarray) -> np.ndarray:
@@ -132,3 +157,12 @@ def placed(joints: np.ndarray) -> np.ndarray:
 def _leftward(joints: np.ndarray) -> np.ndarray:
     across = joints[:, [HIPS[0], SHOULDERS[0]]] - joints[:, [HIPS[1], SHOULDERS[1]]]
     return unit(across).sum(axis=1)
+
+
+def _tracker_noise(frames: int, random: np.random.Generator) -> np.ndarray:
+    """Metres of jitter, of drift, and of a joint that is lost for a frame. Joints differ in it."""
+    jitter, steps = random.normal(0, 1, (2, frames, len(JOINTS), 3))
+    drift = resample(steps[: frames // 4 + 2], 1, 4)[:frames] if frames > 4 else 0
+    jitter[random.random(jitter.shape[:2]) < 0.01] *= 5
+    sizes = random.uniform(0.3, 1.3, (len(JOINTS), 1))
+    return 0.022 * sizes * (random.random() * jitter + random.random() * drift)

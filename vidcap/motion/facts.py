@@ -1,49 +1,13 @@
-"""Direction, side and pace: what a phrase claims, and whether a stretch of motion bears it out."""
+"""Direction, side, pace, posture and count, as a stretch of motion shows them."""
 
-import re
 from collections.abc import Callable
-from functools import lru_cache
 
 import numpy as np
 
-from vidcap.motion.body import ANKLES, FPS, NECK
+from vidcap.motion.body import ANKLES, FPS, KNEES, NECK, turned
 from vidcap.motion.measures import Measures
 
 _ONE_SIDED = 1.8  # how much busier than the other an arm must be, to be named alone
-_ARM, _LEG = "(?:hand|arm|fist)", "(?:leg|foot|knee)"
-# The words that claim each fact. Each word goes to the first fact that matches it.
-_CLAIMS = {
-    "left arm": rf"left {_ARM}",
-    "right arm": rf"right {_ARM}",
-    "both arms": rf"(?:both|their|his|her) {_ARM}s",
-    "left leg": rf"left {_LEG}",
-    "right leg": rf"right {_LEG}",
-    "both legs": "both (?:legs|feet)",
-    "one leg": f"one {_LEG}",
-    "counterclockwise": "(?:counter|anti)[ -]?clockwise",
-    "clockwise": "clockwise",
-    "circle": "circles?",
-    "left": "left(?:wards?)?",
-    "right": "right(?:wards?)?",
-    "to and fro": r"(?<=walks )back and forth|(?<=walks )around",
-    "forward": "forwards?",
-    "backward": "backwards?",
-    "straight": "straight(?: line)?",
-    "in place": "in place",
-    "slow": "slowly|slow pace",
-    "quick": "quickly|fast",
-    "quarter turn": "90 degrees",
-    "half turn": r"180 degrees|(?:(?<=turns )|(?<=turn )|(?<=turning ))around",
-    "full turn": "360 degrees",
-    "up and down": "(?:(?<=walks )|(?<=climbs ))up and down",
-    "up": "(?:(?<=walks )|(?<=climbs )|(?<=steps ))up",
-    "down": "(?:(?<=walks )|(?<=climbs )|(?<=steps )|(?<=jumps ))down",
-    "floor": "(?:on|from|to) the (?:ground|floor)",
-    "seat": "(?:on|from) a (?:chair|stool)",
-    "airborne turn": "(?<=jumps )(?:up )?and (?:turns|spins)",
-}
-_FACTS = [*_CLAIMS]
-_CLAIM = re.compile(r"\b(?:" + "|".join(f"({words})" for words in _CLAIMS.values()) + r")\b")
 # Curves (T, limbs) that peak once in each repetition, and the least height of a peak in metres.
 _COUNTED: dict[str, Callable[[Measures, slice], tuple[np.ndarray, float]]] = {
     "flights": lambda body, part: (body.lowest[part, None], 0.05),
@@ -51,26 +15,15 @@ _COUNTED: dict[str, Callable[[Measures, slice], tuple[np.ndarray, float]]] = {
     "chest down": lambda body, part: (-body.heights[part, NECK, None], 0.1),
     "chest up": lambda body, part: (body.heights[part, NECK, None], 0.1),
     "hands up": lambda body, part: (body.arms[part, :, 1].max(axis=1, keepdims=True), 0.3),
+    "hands out": lambda body, part: (np.linalg.norm(body.arms[part], axis=-1), 0.12),
     "feet up": lambda body, part: (body.heights[part][:, ANKLES], 0.25),
 }
-
-
-@lru_cache(maxsize=4096)
-def claims(words: tuple[str, ...]) -> tuple[str | None, ...]:
-    """The fact, if any, that each word claims."""
-    text = " ".join(words)
-    found: list[str | None] = [None] * len(words)
-    for match in _CLAIM.finditer(text):
-        first = text.count(" ", 0, match.start())
-        for index in range(first, first + match[0].count(" ") + 1):
-            found[index] = _FACTS[(match.lastindex or 0) - 1]
-    return tuple(found)
 
 
 def facts(body: Measures, label: str, start: int, end: int) -> frozenset[str]:
     """What is true of the frames from `start` to `end`, which show the action `label`."""
     part = slice(start, end)
-    measured = _course(body, label, part) | _limbs(body, label, part)
+    measured = _course(body, label, part) | _limbs(body, label, part) | _posture(body, part)
     return frozenset(fact for fact, holds in measured.items() if holds)
 
 
@@ -106,22 +59,31 @@ def _course(body: Measures, label: str, part: slice) -> dict[str, bool]:
     if label in ("bend", "stretch"):
         leftward, _, forward = body.local[part, 1].mean(axis=0)
         side, far = np.sign(leftward) * (abs(leftward) > abs(forward)), 0.1
+    if label == "fall":  # the way that the body ends up lying from its feet, and not its travel
+        end = body.local[part][-1:]
+        lying = turned(
+            end[:, [NECK]] - end[:, ANKLES].mean(axis=1), body.heading[part][-1] - heading[0]
+        )
+        leftward, _, forward = lying[0, 0]
+        far = max(0.5, 0.75 * np.hypot(leftward, forward))
+        side = np.sign(leftward) * (abs(leftward) >= far)
     ground = body.ground[part]
     rise = (ground - np.minimum.accumulate(ground)).max()
     descent = (np.maximum.accumulate(ground) - ground).max()
+    is_in_place = np.hypot(*np.ptp(body.place[part], axis=0)) < 0.35
     slow, quick = (2.2, 3.3) if label == "run" else (0.95, 1.45)
     return {
         "forward": forward > far,
         "backward": forward < -far,
         "left": side > 0,
         "right": side < 0,
-        "in place": np.hypot(leftward, forward) < 0.3,
+        "in place": is_in_place,
         "straight": forward > far and np.ptp(heading) < 0.7,
-        "circle": abs(turn) > 4,
+        "circle": abs(turn) > 4 and not is_in_place,
         "clockwise": turn < -2.5,
         "counterclockwise": turn > 2.5,
         "to and fro": np.ptp(heading) > 2,
-        "slow": 0.15 < speed < slow,
+        "slow": 0.15 < speed < slow and not is_in_place,
         "quick": speed > quick,
         "quarter turn": 1 < abs(turn) < 2.1,
         "half turn": 2.1 <= abs(turn) < 4.2,
@@ -142,9 +104,12 @@ def _limbs(body: Measures, label: str, part: slice) -> dict[str, bool]:
     left_foot, right_foot = feet.mean(axis=0) if label == "jump" else feet.max(axis=0)
     lifted = np.sign(left_foot - right_foot) * (abs(left_foot - right_foot) > 0.1)
     used = -lifted if label in ("jump", "balance") else lifted  # one hops on the lower foot
+    if label == "kneel":
+        gap = np.median(np.diff(body.heights[part][:, KNEES]))
+        used = np.sign(gap) * (abs(gap) > 0.2)
     return {
-        "floor": label == "pick up" or body.stature[part].min() < 0.28,
-        "seat": body.stature[part].min() >= 0.28,
+        "floor": label == "pick up" or body.stature[part].min() < 0.25,
+        "seat": body.stature[part].min() >= 0.25,
         "left arm": left > _ONE_SIDED * right,
         "right arm": right > _ONE_SIDED * left,
         "both arms": max(left, right) <= _ONE_SIDED * min(left, right),
@@ -152,4 +117,16 @@ def _limbs(body: Measures, label: str, part: slice) -> dict[str, bool]:
         "right leg": used < 0,
         "one leg": used != 0,
         "both legs": used == 0,
+    }
+
+
+def _posture(body: Measures, part: slice) -> dict[str, bool]:
+    facing_up, stature = np.median(body.facing_up[part]), body.stature[part]
+    is_flat = np.median(body.lean[part]) > 1.1
+    return {
+        "on the back": is_flat and facing_up > 0.7,
+        "face down": is_flat and facing_up < -0.7,
+        "on one side": is_flat and abs(facing_up) < 0.5,
+        "crouched": np.median(stature) < 0.7,
+        "held": len(stature) >= FPS and np.quantile(stature, 0.9) < stature.min() + 0.1,
     }

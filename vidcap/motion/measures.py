@@ -30,6 +30,8 @@ class Measures:
         velocity = smooth(rate(joints[:, PELVIS]), 7)
         self.travel = body.turned(velocity[:, None], -smooth(self.heading, 7))[:, 0]
         self.speed = np.hypot(velocity[:, 0], velocity[:, 2])
+        self.place = joints[:, PELVIS, ::2]
+        self.facing_up = body.chest_axes(joints)[:, 2, 1]  # 1 on the back, and -1 face down
         self.level = joints[:, PELVIS, 1]
         self.lowest = joints[..., 1].min(axis=1)
         self.ground = ndimage.grey_opening(self.lowest, FPS + 1, mode="nearest")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import takewhile
 
 import snowballstemmer
 
@@ -33,6 +34,7 @@ _VERBS = frozenset(
 )
 _SEQUELS = _words("then before after afterwards afterward finally followed")
 _JOINERS = _SEQUELS | _words("and but next")
+_DENIALS = _words("not never no without cannot nor neither")
 _BEFORE_NOUNS = _words("""
     a the some several few many two three four five of with does takes makes performs jumping
     in into small big large little long short quick slow wide
@@ -87,6 +89,11 @@ def split_phrases(tokens: Sequence[str]) -> list[list[str]]:
 def is_action_word(token: str) -> bool:
     """Whether a word says something of the motion, unlike "someone", "the" or "then"."""
     return token not in _FUNCTION_WORDS
+
+
+def affirmed(phrase: Sequence[str]) -> list[str]:
+    """The words before any denial: "stands and does" of "stands and does not walk"."""
+    return [*takewhile(lambda word: word not in _DENIALS and not word.endswith("n't"), phrase)]
 
 
 def has_subject(tokens: Sequence[str]) -> bool:

@@ -1,15 +1,17 @@
 """Giving words their times: those of our own clauses, and those of a user's text."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import chain
 
 import numpy as np
 
 from vidcap.motion.actions import Action, action_in
-from vidcap.motion.facts import claims, facts
+from vidcap.motion.claims import claims
+from vidcap.motion.facts import facts
 from vidcap.motion.measures import Measures, smooth
 from vidcap.motion.paths import best_spans
-from vidcap.motion.phrases import action_of, is_action_word, lead_length, stem
+from vidcap.motion.phrases import action_of, affirmed, is_action_word, lead_length, stem
 from vidcap.motion.segments import Calibration
 from vidcap.motion.story import Phrase, Token
 from vidcap.motion.words import Clause
@@ -17,6 +19,7 @@ from vidcap.motion.words import Clause
 _PARTICLES = "in", "on", "from", "something", "up", "down"
 _LEAD_FRAMES = 2  # "a person" and "then" belong to the moment when their action begins
 _SHORTEST = 3  # frames of a phrase
+_DENIED_FRAMES = 5  # of an action, which prove wrong a phrase that denies it
 _LENIENCE = 1.2  # nats by which a phrase may trail a frame's best action, and still gain the frame
 _LEAST_SHOWN = 0.25  # the mean probability, over its span, of an action that is shown
 
@@ -38,8 +41,9 @@ def timed(
     body: Measures,
     calibration: Calibration,
 ) -> list[Phrase]:
-    """A user's phrases at their best times. One that names no known action is not judged."""
-    named = [action_in(actions, words) for words in phrases]
+    """A user's phrases at their best times. One that affirms no known action fills a gap."""
+    action_named = cache(lambda *words: action_in(actions, words))
+    named = [action_named(*affirmed(words)) for words in phrases]
     by_label = {action.label: action for action in named if action}
     curve_of = {label: _chances_of(actions, action, chances) for label, action in by_label.items()}
     best = chances.max(axis=1)
@@ -54,18 +58,21 @@ def timed(
     found = []
     for words, action, curve, (start, end) in zip(phrases, named, curves, spans, strict=True):
         first, last, lead = int(start), int(np.ceil(end)), lead_length(words)
-        if action is None or curve is None:
-            tokens = _tokens(words, lead, first, np.zeros(last - first), [None] * len(words))
-            found.append(Phrase(tokens, start, end, " ".join(words[lead:])))
-            continue
-        own = curve[first:last]
-        is_shown = bool(own.mean() >= _LEAST_SHOWN)
-        shown = _verdicts(words, action, is_shown, facts(body, action.label, first, last))
-        sure = calibration.confidence(actions.index(action), own)
-        sure = min(sure, 1 - sure) if False in shown else sure
-        found.append(
-            Phrase(_tokens(words, lead, first, own, shown), start, end, action.label, sure)
-        )
+        said, own = affirmed(words), np.zeros(last - first)
+        label, sure = " ".join(words[lead:]), None
+        shown: list[bool | None] = [None] * len(said)
+        if action and curve is not None:
+            label, own = action.label, curve[first:last]
+            true = facts(body, action.label, first, last)
+            shown = _verdicts(said, action, bool(own.mean() >= _LEAST_SHOWN), true)
+            sure = calibration.confidence(actions.index(action), own)
+        is_absent = None
+        if denied := action_named(*words[len(said) :]):
+            there = _chances_of(actions, denied, chances[first:last])
+            is_absent = bool(smooth(there, _DENIED_FRAMES).max() < 0.5)
+        shown += [is_absent if is_action_word(word) else None for word in words[len(said) :]]
+        sure = min(sure, 1 - sure) if sure is not None and False in shown else sure
+        found.append(Phrase(_tokens(words, lead, first, own, shown), start, end, label, sure))
     return found
 
 

@@ -7,7 +7,8 @@ from itertools import groupby
 
 from vidcap.motion.actions import OTHER, Action
 from vidcap.motion.body import FPS
-from vidcap.motion.facts import claims, facts, repetitions
+from vidcap.motion.claims import claims
+from vidcap.motion.facts import facts, repetitions
 from vidcap.motion.measures import Measures
 from vidcap.motion.segments import Stretch
 from vidcap.motion.story import DOUBTFUL_BELOW
@@ -16,12 +17,12 @@ Words = tuple[str, ...]
 
 _SUBJECT, _THEN, _AND = ("a", "person"), ("then",), ("and",)
 _CANNOT_TELL = "moves", "in", "a", "way", "that", "the", "model", "cannot", "name"
-_AT_REST = "stand", "t-pose"
+AT_REST = "stand", "t-pose"
 _LINKS = "step", "gesture"  # which mostly lead into or out of something else
 _LEAST_SECONDS, _LEAST_LINK_SECONDS = 0.5, 2.0
 _COVERED = 0.6  # the share of the movement, and of the whole take, that a caption speaks of
 _MOST_CLAUSES = 6
-_NUMBERS = "three", "four", "five", "six", "seven", "eight", "nine", "ten"
+_NUMBERS = "a", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def chosen(actions: Sequence[Action], stretches: Sequence[Stretch]) -> list[Stre
         least = _LEAST_LINK_SECONDS if is_link else _LEAST_SECONDS
         return _is_sure(stretch) and len(stretch) >= least * FPS
 
-    moving = [stretch for stretch in stretches if actions[stretch.action].label not in _AT_REST]
+    moving = [stretch for stretch in stretches if actions[stretch.action].label not in AT_REST]
     told = set(filter(is_clear, moving))
     for pool in moving, stretches:
         missing = _COVERED * _frames(pool) - _frames(told)
@@ -99,7 +100,7 @@ def _clause(actions: Sequence[Action], group: Sequence[Stretch], body: Measures)
     count = None
     if action.counted:
         count = sum(repetitions(body, action.counted, s.start, s.end) for s in group) or None
-    return Clause(words + _times(count or 1), 0, replace(group[0], end=group[-1].end), count)
+    return Clause(_counted(words, count), 0, replace(group[0], end=group[-1].end), count)
 
 
 def _hedged(clause: Clause, group: Sequence[Stretch]) -> Clause:
@@ -118,10 +119,14 @@ def _main_actions(told: Sequence[Stretch]) -> list[list[Stretch]]:
     return [[stretch for stretch in told if stretch.action == action] for action in main]
 
 
-def _times(count: int) -> Words:
-    if count < 3:
-        return ("twice",) * (count - 1)
-    return _NUMBERS[count - 3] if count <= 10 else str(count), "times"
+def _counted(words: Words, count: int | None) -> Words:
+    """As in "jumps twice", "kicks four times", "does a push-up" and "does 12 push-ups"."""
+    if count is None:
+        return words
+    number = _NUMBERS[count - 1] if count <= len(_NUMBERS) else str(count)
+    if words[0] == "does":
+        return "does", number, *words[1:-1], words[-1].removesuffix("s" * (count == 1))
+    return words + {1: (), 2: ("twice",)}.get(count, (number, "times"))
 
 
 def _led(lead: Words, clause: Clause) -> Clause:
