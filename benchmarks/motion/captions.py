@@ -1,24 +1,22 @@
 """The table of motion captions: python -m benchmarks.motion.captions CMU
 
 It scores the starter on cmu-ml's test split beside its controls, and beside published models on the
-clips that they captioned. With --fold, it trains and scores without touching the test split.
+clips that they captioned.
 """
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
-import torch
 
 from benchmarks.markdown import print_table
-from benchmarks.motion import cmu, starter
+from benchmarks.motion import cmu
 from vidcap.metrics.cider import Cider
 from vidcap.metrics.scoring import compare, score_captions
 from vidcap.metrics.tokenizer import tokenize
 from vidcap.motion.actions import STARTER
 from vidcap.motion.limbs import limb_features
-from vidcap.runs.run import load_run
+from vidcap.motion.tagger import ActionTagger
 
 NEIGHBOURS = 5
 CONSTANT_CANDIDATES = 100
@@ -75,31 +73,21 @@ def print_scores(systems: Mapping[str, Sequence[str]], takes: Sequence[cmu.Take]
 
 
 def main() -> None:
-    parser = cmu.parser(__doc__)
-    parser.add_argument("--fold", type=int, choices=range(cmu.FOLDS))
-    arguments = parser.parse_args()
-    takes, run = cmu.read_takes(arguments, "cmu-ml"), STARTER
-    if arguments.fold is not None:
-        run = starter.trained(arguments)
-        takes = [
-            replace(take, split="test") if take.fold == arguments.fold else take
-            for take in takes
-            if take.split != "test"
-        ]
+    arguments = cmu.parser(__doc__).parse_args()
+    takes = cmu.read_takes(arguments, "cmu-ml")
     known, tested = ([t for t in takes if t.split == split] for split in ("train", "test"))
     motions = [take.joints() for take in tested]
-    ours = [decoded.text for decoded in load_run(run, torch.device("cpu")).method.decode(motions)]
+    ours = [story.text for story in ActionTagger.load(STARTER).tell(motions)]
     print_scores({"**The starter**": ours, **controls(known, motions)}, tested)
 
-    if arguments.fold is None:
-        published = json.loads((arguments.work / "cmu-ml" / "published.json").read_bytes())
-        shared = [index for index, take in enumerate(tested) if take.id in published]
-        theirs = {
-            model: [published[tested[index].id][model] for index in shared]
-            for model in published[tested[shared[0]].id]
-        }
-        systems = {"**The starter**": [ours[index] for index in shared], **theirs}
-        print_scores(systems, [tested[index] for index in shared])
+    published = json.loads((arguments.work / "cmu-ml" / "published.json").read_bytes())
+    shared = [index for index, take in enumerate(tested) if take.id in published]
+    theirs = {
+        model: [published[tested[index].id][model] for index in shared]
+        for model in published[tested[shared[0]].id]
+    }
+    systems = {"**The starter**": [ours[index] for index in shared], **theirs}
+    print_scores(systems, [tested[index] for index in shared])
 
 
 if __name__ == "__main__":

@@ -12,12 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.motion import gestures
-from vidcap.methods.actions.cues import Cues
 from vidcap.metrics.tokenizer import tokenize
-from vidcap.motion import body
 from vidcap.motion.files import read_motions
-from vidcap.motion.measures import runs
 from vidcap.motion.phrases import has_subject, lead_length
 from vidcap.runtime.storage import write_json, write_text
 
@@ -55,11 +51,17 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return found
 
 
-def read_takes(arguments: argparse.Namespace, name: str) -> list[Take]:
-    """Those of "cmu-ml", which has people's sentences, or of "cmu-titles", which has CMU's own."""
-    folder = arguments.work / name
+def unpacked(arguments: argparse.Namespace, name: str) -> Path:
+    """The folder of an archive, which is named from the folder of CMU's."""
+    folder = arguments.work / Path(name).name
     if not folder.exists():
         shutil.unpack_archive(arguments.cmu / f"{name}.tar.xz", arguments.work, filter="data")
+    return folder
+
+
+def read_takes(arguments: argparse.Namespace, name: str) -> list[Take]:
+    """Those of "cmu-ml", which has people's sentences, or of "cmu-titles", which has CMU's own."""
+    folder = unpacked(arguments, name)
     takes = []
     for row in csv.DictReader((folder / "clips.csv").read_text("utf-8").splitlines()):
         if row["id"] in _BROKEN:
@@ -115,22 +117,6 @@ def write_dataset(folder: Path, takes: list[Take], made: list[tuple[str, np.ndar
     entry = f'[datasets.cmu]\nmotions = "clips"\ncaptions = "captions.json"\nfps = {FPS}\n'
     write_text(folder / "data.toml", f'default = "cmu"\n\n{entry}')
     return folder / "data.toml"
-
-
-def generated_from(takes: list[Take]) -> list[tuple[str, np.ndarray]]:
-    """Gestures laid over stretches in which the training takes stand or walk."""
-    bodies = defaultdict(list)
-    step = FPS // body.FPS
-    for take in [take for take in takes if take.split == "train"][::2]:
-        cues = Cues(take.joints())
-        walks = cues.walking & cues.upright & ~(cues.backward | cues.sideways | cues.fast)
-        for name, mask, least in ("stands", cues.still, 15), ("walks", walks & ~cues.veering, 35):
-            bodies[name] += [
-                np.load(take.path)[step * start : step * end]
-                for start, end in runs(mask)
-                if mask[start] and end - start >= least
-            ]
-    return list(gestures.generate(bodies["stands"], bodies["walks"], np.random.default_rng(0)))
 
 
 def _plain_title(title: str) -> str:

@@ -4,6 +4,7 @@ CMU has no timed labels. So this takes the test clips whose captions and titles 
 only, by themselves and joined in threes, where the joins give the true times.
 """
 
+import re
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -11,21 +12,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from benchmarks.markdown import print_table
 from benchmarks.motion import cmu
-from vidcap.methods.actions.labels import ACTIONS, fitting, frame_labels
+from vidcap.methods.actions.labels import ACTIONS
 from vidcap.motion import body
 from vidcap.motion.actions import STARTER, Action
 from vidcap.motion.files import read_motions
 from vidcap.motion.files.canonical import canonical
 from vidcap.motion.joining import join
 from vidcap.motion.story import DOUBTFUL_BELOW, Phrase
-from vidcap.runs.run import load_run
+from vidcap.motion.tagger import ActionTagger
 
 # Captions leave these out where they are there, so naming one is neither right nor wrong.
-UNMENTIONED = {"move", "stand", "gesture", "step", "stand up", "t-pose"}
+UNMENTIONED = {"move", "stand", "gesture", "step", "stand up", "t-pose", "guard"}
 TRACKED = [15, 16, 18, 20, 17, 19, 21, 1, 4, 7, 2, 5, 8]  # of HumanML3D's joints
 JITTER_METRES = 0.02
 JOINED_FRAMES = 8 * body.FPS
@@ -53,7 +53,7 @@ def single_actions(takes: Sequence[cmu.Take]) -> Iterator[tuple[str, cmu.Take]]:
         # "Walks backwards" names "walk" too.
         labels = {a.label for a in named} - {a.label for a in named if _covers(a, named)}
         if take.split == "test" and len(labels) == 1:
-            yield labels.pop(), take
+            yield labels.pop().removesuffix(" down"), take
 
 
 def _covers(action: Action, named: list[Action]) -> bool:
@@ -98,38 +98,9 @@ def judge(cases: Sequence[tuple[list[Phrase], list[Truth]]]) -> list[str]:
     return [f"{share:.0%}" for share in shares] + [""] * (4 - len(shares))
 
 
-def judge_by_cues(segment: Segmenter, takes: Sequence[cmu.Take]) -> Iterator[list[str]]:
-    """Any take can be judged by the rules that label training frames, though they favour the model.
-
-    A segment is right if its action fits half of its frames.
-    """
-    actions = ACTIONS
-    columns = {action.label: column for column, action in enumerate(actions)}
-    found, judged = defaultdict(list), []
-    for take in takes:
-        joints = take.joints()
-        labels = frame_labels(joints, take.captions)
-        is_true, right = labels | fitting(joints, take.captions), set()
-        for s in (s for s in segment(joints) if _kind(s) not in UNMENTIONED):
-            is_right = is_true[int(s.start) : int(s.end), columns[_kind(s)]].mean() >= 0.5
-            judged.append((s.confidence, is_right))
-            right |= {_kind(s)} if is_right else set()
-        for label in columns.keys() - UNMENTIONED:
-            if labels[:, columns[label]].sum() >= body.FPS / 2:
-                found[label].append(label in right)
-    confidences, are_right = np.array(judged).T
-    share = np.mean([*map(np.mean, found.values())])
-    yield [f"Actions found in {len(takes)} takes, a mean over {len(found)} kinds", f"{share:.0%}"]
-    for low, high in (0, 1), (0, 0.5), (0.5, 0.75), (0.75, 1):
-        own = are_right[(low < confidences) & (confidences <= high)]
-        yield [
-            f"Right segments, at a confidence of {low} to {high}",
-            f"{own.mean():.0%} of {len(own)}",
-        ]
-
-
 def _kind(segment: Phrase) -> str:
-    return (segment.label or "").removesuffix(" left").removesuffix(" right")
+    """Captions seldom tell sitting down from being seated, so those are one kind here."""
+    return re.sub(" (left|right|down)$", "", segment.label or "")
 
 
 def main_action(segments: list[Phrase]) -> str:
@@ -185,7 +156,7 @@ def main() -> None:
     parser = cmu.parser(__doc__)
     parser.add_argument("--bandai", type=Path, help="bandai-namco-bvh.tar.xz")
     arguments = parser.parse_args()
-    method = load_run(STARTER, torch.device("cpu")).method
+    method = ActionTagger.load(STARTER)
 
     def segment(joints: np.ndarray) -> list[Phrase]:
         return method.tell([joints])[0].segments
@@ -204,9 +175,6 @@ def main() -> None:
     }
     header = ["Takes", "Found", "Precision", "of sure segments", "of doubtful segments"]
     print_table(header, ([name, *judge(cases)] for name, cases in rows.items()))
-    print()
-    tested = [take for take in cmu.with_hints(captioned, titled) if take.split == "test"]
-    print_table(["By the cues", "Share"], judge_by_cues(segment, tested))
     print()
     checks = [*robustness(segment, takes)]
     checks += other_lab(segment, arguments.bandai, arguments.work) if arguments.bandai else []

@@ -62,12 +62,21 @@ def test_own_words_are_timed_and_need_not_cover_the_motion():
         ("walks, then sits down", ["sits", "down"], "does not show 'sits down'"),
         ("waves the left hand", ["left", "hand"], "does not show 'waves the left hand'"),
         ("runs, then waves", ["runs"], "does not show 'runs'"),  # it runs after it waves
+        ("does not walk", ["not", "walk"], "does not show 'not walk'"),
+        ("walks without turning, then doesn't run", ["doesn't", "run"], "show 'doesn't run'"),
         ("walks, then juggles", [], "cannot tell whether it shows 'juggles'"),
     ],
 )
 def test_words_that_the_motion_does_not_show_are_marked(text, words, warning, cli):
     assert unshown(vidcap.align(MOTION, text=text)[0]) == words
     assert warning in cli("align", MOTION, "--text", text).stderr
+
+
+def test_an_unknown_phrase_gets_the_time_between_its_neighbours():
+    (result,) = vidcap.align(MOTION, text="walks, then juggles, then runs")
+    walks, juggles, runs = result.segments
+    assert (juggles.start, juggles.end) == (walks.end, runs.start)
+    assert (juggles.start, juggles.end) == pytest.approx((4, 10), abs=0.7)
 
 
 def test_rest_poses_and_a_stiff_hop_are_called_what_they_are():

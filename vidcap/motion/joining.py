@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from vidcap.motion import body
-from vidcap.motion.body import PELVIS
+from vidcap.motion.body import FPS, PELVIS
+from vidcap.motion.limbs import rate
 
 _BLEND_FRAMES = 3  # on either side of a seam
 _HEADING_FRAMES = 8  # about a stride, over which the hips' sway cancels
@@ -23,7 +24,7 @@ def join(clips: Sequence[np.ndarray]) -> np.ndarray:
         # The pelvis's row holds its step along the ground and its height; the others hold offsets.
         pelvis = piece[:, PELVIS].copy()
         piece -= pelvis[:, None]
-        piece[:, PELVIS] = np.gradient(pelvis, axis=0) if len(pelvis) > 1 else 0
+        piece[:, PELVIS] = rate(pelvis) / FPS
         piece[:, PELVIS, 1] = pelvis[:, 1]
         pieces.append(piece)
 

@@ -1,5 +1,7 @@
 """Features of a motion that hold across rigs: the limbs' directions, and how they move."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
@@ -18,7 +20,7 @@ from vidcap.motion.body import (
     WRISTS,
 )
 
-WIDTH = 101
+WIDTH, TAGGER_WIDTH = 101, 129
 
 # The head is left out: rigs put its joint anywhere from the neck to the crown, or have none.
 _BONES = [NECK, SHOULDERS[0], HIPS[0], *ELBOWS, *WRISTS, *KNEES, *ANKLES]
@@ -69,10 +71,41 @@ def limb_features(joints: np.ndarray) -> np.ndarray:
         np.hypot(travel[:, 0], travel[:, 2]),
         rate(travel[:, 1]) / FPS,
     )
-    table = np.concatenate([column.reshape(len(joints), -1) for column in columns], axis=1)
+    return _table(columns)
+
+
+def tagger_features(joints: np.ndarray) -> np.ndarray:
+    """(T, TAGGER_WIDTH): the limbs' features, and then what tells apart bodies on the floor, small
+    swift movements of the hands, and a turn from a circle."""
+    chest = body.chest_axes(joints)
+    arms = (joints[:, WRISTS] - joints[:, SHOULDERS]) @ chest.mT
+    ends = joints[:, [*WRISTS, WRISTS[0], *ELBOWS]]
+    spans = np.linalg.norm(ends - joints[:, [*SHOULDERS, WRISTS[1], *KNEES[::-1]]], axis=-1)
+    heights = joints[:, [NECK, *KNEES], 1] - joints[..., 1].min(axis=1, keepdims=True)
+    turning = rate(body.headings(joints)).clip(-_FASTEST, _FASTEST)
+    steps = np.diff(arms, axis=0, prepend=arms[:1]) * FPS  # central differences miss a quick clap
+    columns = (
+        chest[:, 2, 1],
+        arms,
+        steps,
+        np.sqrt(np.linalg.norm(steps, axis=-1)),
+        spans,
+        np.diff(spans[:, :3], axis=0, prepend=spans[:1, :3]) * FPS,
+        heights,
+        np.abs(uniform_filter1d(turning, FPS, mode="nearest")),
+        np.abs(uniform_filter1d(turning, 5 * FPS, mode="constant")),
+    )
+    return np.concatenate([limb_features(joints), _table(columns)], axis=1)
+
+
+def _table(columns: Sequence[np.ndarray]) -> np.ndarray:
+    table = np.concatenate([column.reshape(len(column), -1) for column in columns], axis=1)
     return table.clip(-_FASTEST, _FASTEST).astype(np.float32)
 
 
 def rate(values: np.ndarray) -> np.ndarray:
     """Change a second along the first axis, by central differences."""
-    return np.gradient(values, 1 / FPS, axis=0) if len(values) > 1 else np.zeros_like(values)
+    if len(values) < 2:
+        return np.zeros_like(values)
+    steps = values[1:] - values[:-1]  # np.gradient does the same, three times as slowly
+    return np.concatenate([steps[:1], (steps[1:] + steps[:-1]) / 2, steps[-1:]]) * FPS

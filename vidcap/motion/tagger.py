@@ -19,7 +19,7 @@ from vidcap.motion.actions import TAGGER_FILE, TAGGER_VERSION, Action, read_tagg
 from vidcap.motion.body import mirrored
 from vidcap.motion.joining import join, loop_copies
 from vidcap.motion.known import KnownPoses
-from vidcap.motion.limbs import limb_features
+from vidcap.motion.limbs import tagger_features
 from vidcap.motion.measures import Measures, smooth
 from vidcap.motion.story import Phrase, Story
 from vidcap.runtime.storage import write_json
@@ -29,7 +29,7 @@ _RARE_BOOST = 0.25  # the power of its share of frames by which an action's prob
 
 @dataclass(frozen=True)
 class TaggerShape:
-    features: int
+    features: int  # how many of the columns it reads
     dilations: Sequence[int]  # in pairs of frames
     width: int
     change_cost: float  # the evidence, in nats, that one more segment needs
@@ -108,7 +108,7 @@ class ActionTagger(nn.Module):
         own, copies = len(joints), loop_copies(joints)
         joints = join([joints] * copies) if copies > 1 else joints
         length, middle = len(joints), slice(copies // 2 * own, (copies // 2 + 1) * own)
-        both = np.stack([limb_features(image) for image in (joints, mirrored(joints))])
+        both = np.stack([tagger_features(image) for image in (joints, mirrored(joints))])
         even = np.pad(both[..., : self.shape.features], ((0, 0), (0, length % 2), (0, 0)), "edge")
         features = torch.from_numpy(even).to(self.shares.device)
         logits, states = self.network(features, features.new_full((2,), length))

@@ -236,9 +236,14 @@ class Cues(Measures):
         return _lasting(raised & (self.speed < 0.25) & (self.lean < 1.1), 3)
 
     @cached_property
+    def sitting_down(self) -> np.ndarray:
+        sinking = smooth(rate(self.stature), 5) < -0.08
+        arrives = _widened(self._seated, 2) & ~self._seated
+        return _around(arrives, sinking) & _widened(self._seated, 12)
+
+    @cached_property
     def sitting(self) -> np.ndarray:
-        sinking = _widened(self._seated, 9) & (smooth(rate(self.stature), 5) < -0.05)
-        return _bridged(self._seated | sinking, 2)
+        return _bridged(self._seated, 2)
 
     @cached_property
     def on_a_seat(self) -> np.ndarray:
@@ -247,14 +252,21 @@ class Cues(Measures):
         return _around(resting, self.sitting)
 
     @cached_property
+    def taking_a_seat(self) -> np.ndarray:
+        return _around(self.on_a_seat, self.sitting_down)
+
+    @cached_property
     def horizontal(self) -> np.ndarray:
         return _bridged(_around(self.lean > 1.1, self.lean > 0.8), 3)
 
     @cached_property
     def lying(self) -> np.ndarray:
-        flat = _lasting((self.heights[:, [PELVIS, NECK]] < 0.25).all(axis=1), 2)
-        sinking = _widened(flat, 20) & (smooth(rate(self.heights[:, NECK]), 7) < -0.1)
-        return _bridged(flat | sinking, 3)
+        return _bridged(_lasting((self.heights[:, [PELVIS, NECK]] < 0.25).all(axis=1), 2), 3)
+
+    @cached_property
+    def lying_down(self) -> np.ndarray:
+        sinking = _bridged(smooth(rate(self.heights[:, NECK]), 7) < -0.1, 6)
+        return _around(_widened(self.lying, 2), sinking) & ~self.lying & _widened(self.lying, 40)
 
     @cached_property
     def on_all_fours(self) -> np.ndarray:
@@ -309,6 +321,11 @@ class Cues(Measures):
     @cached_property
     def hand_up(self) -> np.ndarray:
         return _bridged(_widened(self.arms[..., 1].max(axis=1) > -0.2, 2), 3)
+
+    @cached_property
+    def arm_out(self) -> np.ndarray:
+        is_out = (np.hypot(self.arms[..., 0], self.arms[..., 2]) > 0.42).any(axis=1)
+        return _widened(_lasting(is_out, 2), 2) & ~self.walking
 
     @cached_property
     def overhead(self) -> np.ndarray:

@@ -7,12 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from vidcap.methods.actions.cues import Cues
-from vidcap.motion.actions import OTHER, Action
+from vidcap.motion.actions import OTHER, Action, action_in
 from vidcap.motion.body import FPS
 from vidcap.motion.measures import runs
+from vidcap.motion.phrases import words_of
+from vidcap.results import Segment
 
 _TABLE = tomllib.loads(Path(__file__).with_name("actions.toml").read_text("utf-8"))
 ACTIONS = [Action.from_row({"label": label, **row}) for label, row in _TABLE.items()]
+_BY_LABEL = {action.label: action for action in ACTIONS}
 
 
 def fitting(joints: np.ndarray, captions: Iterable[str]) -> np.ndarray:
@@ -28,8 +31,22 @@ def fitting(joints: np.ndarray, captions: Iterable[str]) -> np.ndarray:
     return fits
 
 
-def frame_labels(joints: np.ndarray, captions: Iterable[str]) -> np.ndarray:
-    """(T, actions): those that each frame may show, of which one is right."""
+def frame_labels(
+    joints: np.ndarray, captions: Iterable[str], timings: Iterable[Segment] = ()
+) -> np.ndarray:
+    """(T, actions): those that each frame may show, of which one is right.
+
+    Timed phrases are believed, and where they overlap, either may be. Cues label the other frames.
+    """
+    timed, seconds = np.zeros((len(joints), len(ACTIONS)), bool), np.arange(len(joints)) / FPS
+    for phrase in timings:
+        if action := _BY_LABEL.get(phrase.text) or action_in(ACTIONS, words_of(phrase.text)):
+            timed[(phrase.start <= seconds) & (seconds < phrase.end), ACTIONS.index(action)] = True
+    is_timed = timed.any(axis=1, keepdims=True)
+    return timed if is_timed.all() else np.where(is_timed, timed, _cued(joints, captions))
+
+
+def _cued(joints: np.ndarray, captions: Iterable[str]) -> np.ndarray:
     fits = fitting(joints, captions)
     fits[:, OTHER] = True
     ranks = np.where(fits, [action.rank for action in ACTIONS], -1)

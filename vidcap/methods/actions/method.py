@@ -18,7 +18,7 @@ from vidcap.methods.common.method import Inputs, Request
 from vidcap.methods.common.motion import MotionMethod, open_motions
 from vidcap.motion.actions import read_tagger_file
 from vidcap.motion.body import mirrored
-from vidcap.motion.limbs import WIDTH, limb_features
+from vidcap.motion.limbs import TAGGER_WIDTH, tagger_features
 from vidcap.motion.story import Phrase, Story
 from vidcap.motion.tagger import ActionTagger, TaggerShape, upgraded
 
@@ -56,17 +56,15 @@ class Actions(MotionMethod[ActionsSettings]):
     @classmethod
     def create(cls, settings: ActionsSettings, inputs: Inputs) -> Self:
         clips = inputs.split("train")
-        shape = TaggerShape(WIDTH, _DILATIONS, settings.width, settings.change_cost)
+        shape = TaggerShape(TAGGER_WIDTH, _DILATIONS, settings.width, settings.change_cost)
         method = cls(settings, model := TaggerLoss(ACTIONS, shape, settings.dropout))
-        for clip in clips:
-            joints = inputs.read(clip)
-            method._takes[clip.id] = LabelledTake(joints, frame_labels(joints, clip.captions))
+        method._takes = {clip.id: _labelled(clip, inputs) for clip in clips}
         method._examples = Examples([*method._takes.values()])
         method._epochs = settings.planned_epochs(-(-len(clips) // settings.batch_size))
 
         drawn = torch.randperm(max(len(clips), 2))[:_SAMPLED_CLIPS] % len(clips)
         sample = [inputs.read(clips[index]) for index in drawn.tolist()]
-        frames = torch.from_numpy(np.concatenate([limb_features(joints) for joints in sample]))
+        frames = torch.from_numpy(np.concatenate([tagger_features(joints) for joints in sample]))
         deviations = frames.std(dim=0, correction=0).clamp(min=_LEAST_DEVIATION)
         model.network.moments = torch.stack([frames.mean(dim=0), deviations])
         shown = sum(take.labels.sum(axis=0) for take in method._takes.values())
@@ -92,14 +90,14 @@ class Actions(MotionMethod[ActionsSettings]):
         self, clips: Sequence[Clip], inputs: Inputs, random: Sequence[np.random.Generator]
     ) -> dict[str, Tensor]:
         assert self._examples, "a restored method has no training data"
-        features = np.zeros((len(clips), FRAMES, WIDTH), np.float32)
+        features = np.zeros((len(clips), FRAMES, TAGGER_WIDTH), np.float32)
         labels = np.ones((len(clips), FRAMES, len(ACTIONS)), bool)
         lengths = np.zeros(len(clips), int)
         for row, (clip, generator) in enumerate(zip(clips, random, strict=True)):
             joints, own_labels = self._examples.draw(self._takes[clip.id], generator)
             joints = mirrored(joints) if generator.random() < 0.5 else joints
             lengths[row] = length = len(joints)
-            features[row, :length], labels[row, :length] = limb_features(joints), own_labels
+            features[row, :length], labels[row, :length] = tagger_features(joints), own_labels
         arrays = {"features": features, "lengths": lengths, "labels": labels}
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
@@ -112,9 +110,8 @@ class Actions(MotionMethod[ActionsSettings]):
             return  # these weights will be neither scored nor kept
         takes = []
         for clip in inputs.split("validate"):
-            joints = inputs.read(clip)
-            is_true = frame_labels(joints, clip.captions) | fitting(joints, clip.captions)
-            takes.append(LabelledTake(joints, is_true))
+            joints, labels = _labelled(clip, inputs)
+            takes.append(LabelledTake(joints, labels | fitting(joints, clip.captions)))
         calibrate(self.model, takes)
 
     def decoding(self) -> str:
@@ -128,3 +125,8 @@ class Actions(MotionMethod[ActionsSettings]):
 
     def is_familiar(self, joints: np.ndarray) -> bool:
         return self.model.is_familiar(joints)
+
+
+def _labelled(clip: Clip, inputs: Inputs) -> LabelledTake:
+    joints = inputs.read(clip)
+    return LabelledTake(joints, frame_labels(joints, clip.captions, clip.timings or ()))
