@@ -100,6 +100,8 @@ def _places(path: Path, records: Sequence[ResultRecord], must_exist: bool) -> di
 
 
 def _write_each(sink: documents.DocumentSink, records: Sequence[ResultRecord]) -> None:
+    if isinstance(sink, FileEach):
+        sink.sync = False
     by_input = defaultdict(list)
     for record in records:
         by_input[record.input_id].append(record)

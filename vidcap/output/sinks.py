@@ -13,7 +13,7 @@ from vidcap.output.files import is_device, require_ours
 from vidcap.output.formats import as_json, as_text, caption_row, columns_of, csv_row, segment_rows
 from vidcap.output.records import ResultRecord
 from vidcap.results import Failure
-from vidcap.runtime.storage import write_text, writing
+from vidcap.runtime.storage import replacing, write_text, writing
 from vidcap.runtime.terminal import counted, log
 
 Render = Callable[[ResultRecord], str]
@@ -135,6 +135,7 @@ class FileEach:
         for path in {wanted[c].parent: wanted[c] for c in wanted.keys() - self.finished}.values():
             if is_certain:
                 require_ours(path, force=True)
+        self.sync = True  # unless the files can be made again at once, with no model
         self._written: list[Path] = []
         self._kept: list[Path] = []
 
@@ -157,7 +158,8 @@ class FileEach:
                     self._kept.append(target)
                     continue
             if text is not None:
-                write_text(target, text)
+                with replacing(target, sync=self.sync) as temporary:
+                    temporary.write_bytes(text.encode(errors="backslashreplace"))
                 self._written.append(target)
             elif os.path.lexists(target):
                 _remove(target, "is of a rejected clip")

@@ -56,15 +56,19 @@ def full_disk_behind(error: BaseException) -> StorageError | None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that takes the place of `path` once the block has ended well."""
+def replacing(path: Path, *, sync: bool = True) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `path` once the block has ended well.
+
+    Without `sync` it is many times quicker, but a power cut may leave the file empty.
+    """
     temporary = path.with_name(f".{secrets.token_hex(6)}{TEMPORARY_SUFFIX}")
     try:
         with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
             yield temporary
-            with temporary.open("rb+") as file:
-                os.fsync(file.fileno())
+            if sync:
+                with temporary.open("rb+") as file:
+                    os.fsync(file.fileno())
             temporary.replace(path)
     finally:
         with suppress(OSError):
