@@ -143,12 +143,13 @@ def test_files_are_read_as_windows_saves_them(encoding, clips):
     [
         ('"duration": 2.0', '"duration": "long"', "a: its record has a wrong `duration`"),
         ('"model": "tiny"', '"name": "tiny"', "entry 1 is not one of vidcap's results"),
+        ('"id": "a"', '"id": "../a"', "'../a', which leads out of its folder"),
         ('{"id"', "{id", "is not valid JSON"),
     ],
 )
 def test_a_bad_file_is_named_with_the_cause(old, new, words, cli, clips):
     Path("bad.jsonl").write_text(Path("all.jsonl").read_text().replace(old, new))
-    done = cli("export", "bad.jsonl")
+    done = cli("export", "bad.jsonl", "--format", "srt", "-o", "subs")
     assert done.exit_code == 1 and "bad.jsonl: " in done.stderr and words in done.stderr
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from vidcap.errors import InputError, UsageError
 from vidcap.output import documents
@@ -88,6 +88,9 @@ def _result(path: Path, record: ResultRecord) -> documents.Captioned:
 
 def _places(path: Path, records: Sequence[ResultRecord], must_exist: bool) -> dict[str, Path]:
     """A sidecar or a manifest for a video that is not there would fail only in the trainer."""
+    for record in records:  # an id names a file under --output
+        if (name := PureWindowsPath(record.id)).root or ".." in name.parts:
+            raise InputError(path, f"has the id '{record.id}', which leads out of its folder.")
     found = {record: record.locate() for record in records}
     lost = [record for record in records if not (found[record] or record.rejected)]
     if lost and must_exist:

@@ -84,6 +84,11 @@ def require_settings(
             f"This release captions differently, and one file never mixes the two. {remedy}. "
             "`vidcap export` still reads this one."
         )
+    if keys == ["model"] and all(own.get("model", "").startswith("weights ") for own in (old, new)):
+        raise UsageError(
+            f"{path}: holds results made with --model {fields['model']}, and this command's model "
+            f"has other weights: it is another one, or has been trained since. {remedy}."
+        )
     if keys := [key for key in keys if key != "captioner"]:
         had = " and ".join(_as_flag(key, old.get(key), fields["model"]) for key in keys)
         has = " and ".join(_as_flag(key, new.get(key), None) for key in keys)
