@@ -1,6 +1,7 @@
 """Write docs/settings.md from the settings classes: python -m benchmarks.settings_page"""
 
 import json
+from inspect import cleandoc
 from pathlib import Path
 
 from vidcap.methods.common.settings import PRESETS, Settings
@@ -31,7 +32,7 @@ def page() -> str:
     for name in sorted(METHODS, key=lambda name: name.startswith("mams")):
         kind = method_class(name).settings_type
         parent = method_class(_BUILDS_ON[name]).settings_type if name in _BUILDS_ON else Settings
-        note = _NOTES.get(name) or (kind.__doc__ or "").strip()
+        note = _NOTES.get(name) or cleandoc(kind.__doc__ or "")
         if name not in (*_BUILDS_ON, "nearest"):
             note += (
                 f"\nWithout `epochs`, it trains for {kind.usual_epochs}, or for up to ten times as "

@@ -16,16 +16,15 @@ COLOURS = {"red": (220, 30, 30), "green": (30, 190, 50), "blue": (30, 60, 230)}
 VERBS = ("brightens", "fades")
 SPLITS = {"train": 3, "validate": 1, "test": 1}  # clips of each colour and verb
 
-_VIDEO = {"width": 16, "heads": 2, "hidden": 32, "batch_size": 6, "consensus": 8, "max_words": 8}
-_VIDEO |= {"neighbours": 0}  # so that a right caption comes from the model, and not from a lookup
+_VIDEO = {"width": 16, "heads": 2, "hidden": 32, "batch_size": 6, "max_words": 8}
 _SYNTAX = {"branch_width": 8, "branch_heads": 2}
 SETTINGS = {
     "baseline": _VIDEO,
     "mams": _VIDEO,
     "mopvc": _VIDEO | _SYNTAX,
-    "actions": {"width": 16, "batch_size": 8, "min_count": 1},
+    "actions": {"width": 16, "batch_size": 8},
     "sync": {"width": 16, "tagger_layers": 2, "batch_size": 8},
-    "finetune": {"rank": 2, "batch_size": 6, "consensus": 4, "max_tokens": 12},
+    "finetune": {"rank": 2, "batch_size": 6, "max_tokens": 12},
     "nearest": {},
 }
 SETTINGS["mams-finetune"] = SETTINGS["finetune"]

@@ -38,7 +38,10 @@ def test_motion_is_timed_beside_the_control_and_plotted(cli, trained, tmp_path):
 
 @pytest.mark.parametrize(
     ("flags", "stated", "used"),
-    [([], "consensus of 8", ("sample_captions", 8)), (["--beam", 3], "beam 3", ("beam_search", 3))],
+    [
+        ([], "consensus of 32", ("sample_captions", 32)),
+        (["--beam", 3], "beam 3", ("beam_search", 3)),
+    ],
 )
 def test_the_decoding_that_is_stated_was_used(cli, trained, monkeypatch, flags, stated, used):
     from vidcap.methods.baseline import method
@@ -94,7 +97,7 @@ def test_timed_predictions_are_paired_by_their_times(source, tmp_path):
     )
     truth = {source: tmp_path / {"references": "truth.csv", "data": "data.toml"}[source]}
     result = vidcap.evaluate(predictions=tmp_path / "ours.csv", meteor=False, **truth)
-    assert result.scores["BLEU-4"] == pytest.approx(100)
+    assert result.scores["ROUGE-L"] == pytest.approx(200 / 3)
     assert (result.protocol["missing"], result.protocol["extra"]) == (["x#0"], ["x@50-60"])
 
 

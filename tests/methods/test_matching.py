@@ -13,6 +13,7 @@ from vidcap.methods.common import matching, word_vectors
 from vidcap.methods.common.matching import CaptionMatcher
 from vidcap.methods.common.neighbours import Neighbours, unit
 from vidcap.methods.common.retrieval import Retrieval
+from vidcap.runs.run import load_run
 
 NOUNS = [f"noun{number}" for number in range(40)]
 VECTORS = dict(
@@ -98,9 +99,14 @@ def test_a_run_keeps_the_word_vectors_and_needs_no_text_tower(method, tmp_path, 
         done = vidcap.train(method=method, data=data, settings=settings, out=tmp_path / "run")
     run = done.run
     if method == "baseline":  # epochs are chosen by the model alone
-        settings |= {"neighbours": 0}
-        alone = vidcap.train(method=method, data=data, settings=settings, out=tmp_path / "alone")
-        assert done.epochs[0]["samples"] == alone.epochs[0]["samples"]
+        alone = load_run(run, "cpu").method.validating()
+        assert alone.decoding() == "the consensus of 32 samples"
+        voted = vidcap.evaluate(run, split="validate", meteor=False)
+        assert done.best_score != voted.scores["CIDEr"]
+    # The tower's lookup is a control even beside a lookup, and this tower misleads it.
+    plain, matched = vidcap.evaluate(run, meteor=False, controls=True).systems[-2:]
+    assert (plain["name"], matched["name"]) == ("nearest", "nearest + text tower")
+    assert plain["scores"]["CIDEr"] > matched["scores"]["CIDEr"]
     assert "text tower" in vidcap.evaluate(run, meteor=False).protocol["decoding"]
     shutil.rmtree(cache.folder)
     assert "blue" in vidcap.caption(tmp_path / "clips/test-red-fades-0.mp4", model=run)[0].caption

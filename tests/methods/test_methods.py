@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -9,14 +10,18 @@ import torch
 
 import vidcap
 from tests.tiny import EXAMPLES, LEARNS, SETTINGS, assert_same_weights, weights
+from tests.training.test_devices import untrained
 from vidcap.api.datasets import open_dataset
+from vidcap.api.selecting_describer import SelectingCaptioner
 from vidcap.features.cache import FeatureCache
 from vidcap.methods.baseline.bases import BASES
 from vidcap.methods.common.method import Request
+from vidcap.methods.common.predict import predict
 from vidcap.methods.mams.settings import MamsSettings
 from vidcap.methods.mopvc.pool import Pool
 from vidcap.methods.mopvc.ranker import Ranker
 from vidcap.methods.table import METHODS, method_class
+from vidcap.metrics.tokenizer import tokenize
 from vidcap.runs.run import load_run
 from vidcap.training import loop
 
@@ -105,7 +110,7 @@ ABLATIONS = {
         *("syntax_weight=0", "syntax_attention=false", "pools=5", "pool_size=1"),
         *("zero_expert=false", "constant_expert=false", "experts=feed-forward"),
         *("fusion=add", "fusion=max", "pool_size=1 random_pools=true", "pool_masked=0.5"),
-        *("ranker=paper", "copy_words=false", "candidates=1"),
+        *("ranker=paper", "ranker=combined", "copy_words=false", "candidates=1"),
     ],
 }
 
@@ -180,7 +185,7 @@ def test_mams_shares_the_clips_out_and_runs_only_the_chosen_module(trained, vide
         assert encoded == [(route, {"small": 2, "large": 4}[route])]
 
 
-@pytest.mark.parametrize("ranker", ["paper", "combined"])
+@pytest.mark.parametrize("ranker", ["paper", "regression", "combined"])
 def test_training_ranks_each_pool_without_the_clips_own_captions(
     ranker, job, tmp_path, monkeypatch
 ):
@@ -226,6 +231,44 @@ def test_the_manuals_own_base_trains_under_mams(features, tmp_path, monkeypatch)
     settings = SETTINGS["mams"] | LEARNS | {"epochs": 12, "learning_rate": 0.02, "base": "mine"}
     run = vidcap.train(method="mams", data=features, settings=settings, out=tmp_path / "run").run
     assert vidcap.evaluate(run, meteor=False).scores["BLEU-3"] > 60
+
+
+@pytest.mark.parametrize("method", ["baseline", "mams"])
+def test_self_critical_steps_raise_the_reward(method, features, tmp_path):
+    """They are all that the model gets, and the usual loss is switched off."""
+    changes = {"epochs": 8, "learning_rate": 0.02, "self_critical": 1, "validate_every": 8}
+    settings = SETTINGS[method] | LEARNS | changes
+    with patch("vidcap.methods.common.self_critical._USUAL_LOSS", 0):
+        log = vidcap.train(method=method, data=features, settings=settings, out=tmp_path / "run")
+    assert log.epochs[-1]["reward"] > 1.5 * log.epochs[0]["reward"] > 0
+
+
+def test_a_cheap_scorer_spares_the_tower_the_other_frames(job, videos, tiny_encoder, tmp_path):
+    arguments = job("mams-finetune", epochs=1, scorer_encoder=str(tiny_encoder))
+    run = vidcap.train(**arguments, out=tmp_path / "run").run
+    loaded, dataset = load_run(run, CPU), open_dataset(None, videos)
+    request = Request(dataset, dataset.split("train"), CPU, input_spec=loaded.record.inputs)
+    inputs = loaded.method.open_inputs(loaded.method.settings, request)
+    cached = predict(loaded.method, inputs, inputs.clips[::3])
+
+    captioner = SelectingCaptioner(run, device=CPU, beam=None, encoder=None)
+    read = [captioner.read(clip.path) for clip in inputs.clips[::3]]
+    assert [len(clip.pixels) for clip in read] == [len(own.details["frames"]) for own in cached]
+    assert {len(clip.pixels) for clip in read} == {2, 4}
+    assert [own.text for own in captioner.describe(read)] == [own.text for own in cached]
+
+
+def test_joined_takes_keep_their_words_within_their_own_frames(job):
+    made, _ = untrained(job("sync", join=1, join_weight=1, augment=False))
+    request = Request(dataset := open_dataset(None, job("sync")["data"]), dataset.clips, CPU)
+    inputs = made.open_inputs(made.settings, request)
+    clip = min(inputs.split("train"), key=lambda clip: len(inputs.read(clip)))
+    batch = made.batch([clip], inputs, [np.random.default_rng(0)])
+    words, aims = made.vocabulary.decode(batch["words"][0].tolist()), batch["aims"][0, :-1]
+    seam, count = len(inputs.read(clip)), words.index("then")
+    assert words[:count] in [*map(tokenize, clip.captions)]
+    assert aims[:count].max() < seam < aims[count:].min() <= aims.max() < batch["lengths"][0]
+    assert made.model(**batch).logged["join"][0] > 0
 
 
 def test_no_setting_is_silently_idle():

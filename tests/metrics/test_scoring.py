@@ -105,7 +105,7 @@ def test_every_problem_is_reported(caplog):
     found = [evaluation.protocol[kind] for kind in ("missing", "extra", "duplicate", "empty")]
     assert found == [["owl"], ["cat2"], ["dog"], ["hen"]]
     assert len(caplog.records) == 4
-    assert (evaluation.count, evaluation.scores["ROUGE-L"]) == (3, pytest.approx(200 / 3))
+    assert (evaluation.count, evaluation.scores["ROUGE-L"]) == (4, pytest.approx(50))
 
 
 def test_files_without_a_clip_in_common_are_refused():

@@ -23,7 +23,7 @@ class Page(HTMLParser):
     def __init__(self, folder, clips, systems=(OURS,), comparison=None, title="Test", **options):
         super().__init__()
         protocol = {"split": title, "missing": []}
-        evaluation = Evaluation({}, {}, len(clips), protocol, comparison)
+        evaluation = Evaluation({}, {}, 30 if comparison else len(clips), protocol, comparison)
         path = folder / "report.html"
         write_report(
             path, title=title, evaluation=evaluation, systems=systems, clips=clips, **options
@@ -93,7 +93,7 @@ def test_two_systems_stand_side_by_side_with_a_verdict(tmp_path):
     [(Difference(2, (1, 3), True), "A is better"), (Difference(2, (-1, 5), False), "within noise")],
 )
 def test_a_difference_in_words(difference, words):
-    assert words in describe_difference(difference, "A", "B")
+    assert words in describe_difference(difference, "A", "B", 30)
 
 
 def test_thumbnails_show_the_span_and_a_lost_video_costs_only_its_own(tmp_path, caplog):

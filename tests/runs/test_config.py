@@ -3,7 +3,7 @@
 import pytest
 
 import vidcap
-from tests.tiny import SETTINGS, assert_same_weights
+from tests.tiny import SETTINGS, assert_same_weights, flags, save_encoder
 from vidcap.methods.common.settings import PRESETS
 from vidcap.methods.table import METHODS, method_class
 from vidcap.runs.config import Config
@@ -30,6 +30,17 @@ def test_arguments_overrule_the_file(first, tmp_path):
     assert record.settings == Record.read(first.run).settings | {"beam": 2, "consensus": 0}
     with pytest.raises(vidcap.UsageError, match="would be overruled"):
         vidcap.train(config=first.run, preset="paper", out=tmp_path / "c")
+
+
+def test_the_encoder_and_the_frames_overrule_the_data_set(cli, own_videos, tmp_path):
+    other, run = save_encoder(tmp_path / "other", seed=1), tmp_path / "run"
+    given = "--data", own_videos, *flags(SETTINGS["baseline"] | {"epochs": 1}), "--out", run
+    assert cli("train", *given, "--encoder", other, "--frames", 3, "--folds", 2).exit_code == 0
+    inputs = Record.read(run / "fold-2").inputs
+    assert (inputs["settings"]["encoder"], inputs["used_frames"]) == (str(other), [0, 1, 2])
+    assert (Config.read(run).encoder, Config.read(run).frames) == (str(other), 3)
+    assert cli("train", "--out", run, "--resume").exit_code == 0
+    assert "--frames 3, not 2" in cli("train", *given, "--frames", 2, "--resume").stderr
 
 
 def test_changed_data_is_remarked(first, features, tmp_path, caplog):

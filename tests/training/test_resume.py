@@ -1,6 +1,7 @@
 """`--resume` goes on exactly, or else refuses and changes nothing. Old runs and new ones alike."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from huggingface_hub import constants
 import vidcap
 from tests.tiny import SETTINGS, write_clip
 from tests.training.stops import stopped_at_epoch
+from vidcap.api.datasets import open_dataset
 
 
 @pytest.fixture
@@ -84,7 +86,10 @@ def test_a_damaged_vocabulary_is_written_again(stored, unfinished):
     assert (resume(stored).run / "vocabulary.json").read_text() == whole
 
 
-def test_changed_captions_are_refused(stored, unfinished):
+@pytest.mark.parametrize("is_finished", [False, True])
+def test_changed_captions_are_refused(stored, unfinished, is_finished):
+    if is_finished:
+        resume(stored)
     captions = stored / "captions.json"
     captions.write_text(captions.read_text().replace("slowly", "gently"))
     with pytest.raises(vidcap.UsageError, match=r"captions of 'tiny' have changed"):
@@ -115,6 +120,17 @@ def test_replaced_arrays_are_refused(kind, features, job, motions, tmp_path):
     np.save(path, np.load(path)[::-1])
     with pytest.raises(vidcap.UsageError, match=f"{kind} of 'tiny' have changed"):
         vidcap.train(**arguments, out=tmp_path / "run", resume=True)
+
+
+def test_an_old_run_keeps_the_splits_that_it_was_dealt(stored, monkeypatch):
+    """Here today's splits would be all wrong, and only the former ones fit."""
+    right = open_dataset(None, stored)
+    former = {clip.video: clip.split for clip in right.clips}
+    clips = [replace(clip, split="train") for clip in right.clips]
+    dealt = replace(right, clips=clips, former_splits=former)
+    monkeypatch.setattr("vidcap.api.datasets.load_dataset", lambda _: dealt)
+    run = resume(stored).run
+    assert vidcap.evaluate(run, cache=stored / "cache", meteor=False).count == 6
 
 
 def test_an_old_run_says_that_its_videos_have_no_checksum(stored, caplog):

@@ -10,6 +10,7 @@ from vidcap.api import controls as control_systems
 from vidcap.api.datasets import data_file_of, open_dataset
 from vidcap.api.sides import Side, SideScorer, load_bertscore, score_side
 from vidcap.api.systems import (
+    RunOptions,
     RunShare,
     System,
     from_file,
@@ -19,7 +20,7 @@ from vidcap.api.systems import (
     parts_of,
     record_of,
 )
-from vidcap.corpus.captions import read_clips
+from vidcap.corpus.captions import read_clips, read_predictions, read_rows
 from vidcap.corpus.dataset import Clip, Dataset
 from vidcap.corpus.splits import require_split
 from vidcap.errors import UsageError
@@ -71,6 +72,8 @@ def evaluate(
     data: str | PathLike[str] | None = None,
     cache: str | PathLike[str] | None = None,
     device: str = "auto",
+    cost: bool = False,
+    allow_overlap: bool = False,
 ) -> Evaluation:
     """Score runs on a split, or predictions files against references or a data set.
 
@@ -80,9 +83,11 @@ def evaluate(
 
     The result's scores are the first system's. With several systems or with folds, its `systems`
     lists them all, each compared with `against` or else with the first. The constant caption and
-    the nearest clips are then listed too, unless `controls` is false.
+    the lookups of the nearest clips are then listed too, unless `controls` is false.
 
-    `bertscore` adds BERTScore, from `bertscore_model` or else roberta-large.
+    `bertscore` adds BERTScore, from `bertscore_model` or else roberta-large. `cost` adds each run's
+    parameters, training time, time a caption and memory. A run is refused if it was trained on any
+    of the held-out clips, unless `allow_overlap` is true.
     """
     return assess(
         [*_paths(run), *_paths(predictions)],
@@ -92,13 +97,11 @@ def evaluate(
         references=optional_path(references),
         split=split,
         dataset=dataset,
-        beam=beam,
         meteor=meteor,
         bertscore=bertscore,
         bertscore_model=bertscore_model,
         data=optional_path(data),
-        cache=optional_path(cache),
-        device=device,
+        options=RunOptions(beam, optional_path(cache), device, cost, allow_overlap),
     ).evaluation
 
 
@@ -107,32 +110,33 @@ def assess(
     theirs: Sequence[Path],
     *,
     named: Mapping[str, list[Path]],
-    controls: bool | None,
+    options: RunOptions,
+    controls: bool | None = None,
     as_table: bool = False,
-    references: Path | None,
-    split: str | None,
-    dataset: str | None,
-    beam: int | None,
-    meteor: bool,
-    bertscore: bool,
-    bertscore_model: str | None,
-    data: Path | None,
-    cache: Path | None,
-    device: str,
+    references: Path | None = None,
+    split: str | None = None,
+    dataset: str | None = None,
+    meteor: bool = True,
+    bertscore: bool = False,
+    bertscore_model: str | None = None,
+    data: Path | None = None,
 ) -> Assessment:
-    if beam is not None and not 1 <= beam <= 256:
-        raise UsageError(f"--beam must be from 1 to 256, not {beam}.")
+    if options.beam is not None and not 1 <= options.beam <= 256:
+        raise UsageError(f"--beam must be from 1 to 256, not {options.beam}.")
     entries, reference_index = _entries(ours, theirs, named)
     runs = [path for entry in entries for path in entry.paths if not is_file(path)]
     if references and (runs or dataset):
         raise UsageError("--references goes with --predictions. A run is scored on a data set.")
     if not (references or runs or dataset or data):
         raise UsageError("Say what to score against: --references FILE or --dataset NAME.")
+    if options.cost and not runs:
+        raise UsageError("--cost measures runs, and a file of predictions does not say its cost.")
     has_folds = any(map(fold_runs, runs))
     as_table = as_table or has_folds or bool(controls or named) or len({*map(kind_of, ours)}) > 1
 
     corpus, parts, clips = None, {}, []
     if references:
+        split = split or _predicted_split(references, [p for e in entries for p in e.paths])
         known = read_clips(references, split)
         split = require_split(split) if split else "all"
         stated: dict[str, Any] = {"split": split, "references_file": str(references)}
@@ -149,22 +153,21 @@ def assess(
 
     def system(path: Path) -> System:
         if path in parts:
-            return from_run(path, parts[path], beam=beam, cache=cache, device=device)
+            return from_run(path, parts[path], options)
         return from_file(path, known)
 
     scorer = SideScorer(
         truth,
         meteor,
-        load_bertscore(bertscore_model, device) if bertscore or bertscore_model else None,
+        load_bertscore(bertscore_model, options.device) if bertscore or bertscore_model else None,
     )
     sides = [score_side(name, [*map(system, paths)], scorer) for name, paths in entries]
     if as_table and controls is not False:
-        where = parts[runs[0]] if runs else [RunShare(None, corpus, clips)] if corpus else []
-        methods = {record_of(run).method for run in runs}
-        for control in _controls(where, "nearest" in methods, cache, device):
-            captioned = sides[0].captions[0]  # so that a clip without a caption is left out of all
-            alike = replace(control, rows=[row for row in control.rows if row[0] in captioned])
-            sides.append(score_side(str(control.path), [alike], scorer))
+        shares = [*parts.values()] or ([[RunShare(None, corpus, clips)]] if corpus else [])
+        taken = {side.name for side in sides}
+        for control in _controls(shares, options):
+            name = str(control.path) + " (control)" * (str(control.path) in taken)
+            sides.append(score_side(name, [control], scorer))
 
     reference = None if reference_index is None else sides[reference_index]
     evaluation = _evaluation(sides, reference, stated | {"scale": SCALE}, as_table)
@@ -224,18 +227,30 @@ def _shared_clips(parts: Mapping[Path, Sequence[RunShare]]) -> list[Clip]:
     return clips[first]
 
 
-def _controls(
-    parts: Sequence[RunShare], has_nearest: bool, cache: Path | None, device: str
-) -> list[System]:
-    if not parts or not any(clip.split == "train" for clip in parts[0].dataset.clips):
+def _predicted_split(references: Path, files: Sequence[Path]) -> str | None:
+    """The one split of the references that all the predictions are for, if there is one."""
+    splits = {row.split for row in read_rows(references) if row.text}
+    if len(splits) < 2:
+        return None
+    known = read_clips(references)
+    said = {clip for file in files for clip, _ in read_predictions(file, known)}
+    said &= {clip.id for clip in known}
+    for split in sorted(filter(None, splits)):
+        if said and said <= {clip.id for clip in read_clips(references, split)}:
+            log.info("The predictions are all of the %s split, so that is scored.", split)
+            return split
+    return None
+
+
+def _controls(runs: Sequence[Sequence[RunShare]], options: RunOptions) -> list[System]:
+    if not runs or not any(clip.split == "train" for clip in runs[0][0].dataset.clips):
         log.info("There are no controls, since they need a data set with training clips.")
         return []
-    found = [control_systems.constant(parts)]
-    if parts[0].run is None or parts[0].dataset.kind == "motions":
+    constant = control_systems.constant(runs[0])
+    if runs[0][0].run is None or runs[0][0].dataset.kind == "motions":
         log.info("The nearest clips are left out, since they need a video run's features.")
-    elif not has_nearest:
-        found.append(control_systems.nearest(parts, cache=cache, device=device))
-    return found
+        return [constant]
+    return [constant, *control_systems.lookups(runs, options)]
 
 
 def _evaluation(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from vidcap.api.datasets import open_dataset
 from vidcap.corpus.config import DatasetConfig, dataset_names
+from vidcap.errors import UsageError
 from vidcap.features.cache import FeatureCache
 from vidcap.features.extract import CachedVideo
 from vidcap.features.settings import FeatureSettings
@@ -43,6 +44,7 @@ def extract(
     decoder: str = "pyav",
     out: str | PathLike[str] | None = None,
     files_from: str | PathLike[str] | None = None,
+    exclude: str | Sequence[str] = (),
     shard: str | None = None,
     data: str | PathLike[str] | None = None,
     cache: str | PathLike[str] | None = None,
@@ -61,12 +63,16 @@ def extract(
 
     dataset, usual, root = None, _DEFAULTS, Path()
     if files_from is None and names_dataset(given, data_file):
+        if exclude:
+            raise UsageError("--exclude is for files and folders, and not for a data set.")
         dataset = open_dataset(given[0] if given else None, data_file)
         usual, root = dict(dataset.config), dataset.root
         videos = videos_of(dataset, [clip for clip in dataset.clips if in_shard(clip.id, part)])
     else:
         paths, listing = [Path(one) for one in given], optional_path(files_from)
-        sources = find_inputs(paths, VIDEO_EXTENSIONS, files_from=listing, shard=part)
+        sources = find_inputs(
+            paths, VIDEO_EXTENSIONS, files_from=listing, exclude=exclude, shard=part
+        )
         videos = [CachedVideo(source.id, source.path) for source in sources]
 
     settings = FeatureSettings(

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vidcap.api.systems import System
-from vidcap.errors import UsageError
+from vidcap.api.systems import System, mean_cost
 from vidcap.metrics.bootstrap import interval, resampled_means
+from vidcap.metrics.paired import subset_means
 from vidcap.metrics.scoring import Problems, Scored, match_predictions, score_captions
 from vidcap.results import Evaluation
 
@@ -30,9 +30,10 @@ class SideScorer:
         if self.bertscore:
             ids, evaluation = scored.ids, scored.evaluation
             f1 = 100 * self.bertscore.score(
-                [captions[i] for i in ids], [self.references[i] for i in ids]
+                [captions.get(i, "") for i in ids], [self.references[i] for i in ids]
             )
             scored.resampled["BERTScore"] = resampled_means(f1[:, None])[:, 0]
+            scored.subsets["BERTScore"] = subset_means(f1[:, None])[:, 0]
             evaluation.scores["BERTScore"] = float(f1.mean())
             if len(ids) > 1:
                 evaluation.intervals["BERTScore"] = interval(scored.resampled["BERTScore"])
@@ -70,14 +71,16 @@ def score_side(name: str, systems: list[System], scorer: SideScorer) -> Side:
             protocol["unreadable"] = [failure.id for failure in system.failures]
         evaluations.append(
             Evaluation(
-                plain.scores | own.scores, plain.intervals | own.intervals, plain.count, protocol
+                plain.scores | own.scores,
+                plain.intervals | own.intervals,
+                plain.count,
+                protocol,
+                cost=system.cost,
             )
         )
     if len(systems) == 1:
         return Side(name, systems, captions, scored, evaluations[0])
 
-    if any(one.ids != scored[0].ids for one in scored):
-        raise UsageError("Seeds of one system must caption the same clips, and these do not.")
     names = [n for n in evaluations[0].scores if all(n in one.scores for one in evaluations)]
     scores = {key: fmean(one.scores[key] for one in evaluations) for key in names}
     intervals = {
@@ -90,10 +93,6 @@ def score_side(name: str, systems: list[System], scorer: SideScorer) -> Side:
         k: v for k, v in seeds[0].items() if k != "scores" and all(s.get(k) == v for s in seeds)
     }
     protocol = shared | {"seeds": [{k: v for k, v in s.items() if k not in shared} for s in seeds]}
-    return Side(
-        name,
-        systems,
-        captions,
-        scored,
-        Evaluation(scores, intervals, evaluations[0].count, protocol),
-    )
+    cost = mean_cost([system.cost for system in systems])
+    evaluation = Evaluation(scores, intervals, evaluations[0].count, protocol, cost=cost)
+    return Side(name, systems, captions, scored, evaluation)

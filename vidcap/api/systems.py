@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,18 @@ class System:
     own_scores: Evaluation | None = None  # the method's, such as timing scores or route shares
     epochs: list[dict[str, Any]] = field(default_factory=list)
     failures: tuple[Failure, ...] = ()
+    cost: dict[str, float] | None = None
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How runs are to caption."""
+
+    beam: int | None = None
+    cache: Path | None = None
+    device: str = "auto"
+    cost: bool = False
+    allow_overlap: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,24 +100,36 @@ def moved_encoder(folder: Path, dataset: Dataset) -> str | None:
     return full_name(dataset.config.encoder, dataset.root) if has_moved else None
 
 
-def from_run(
-    folder: Path, parts: Sequence[RunShare], *, beam: int | None, cache: Path | None, device: str
-) -> System:
+def from_run(folder: Path, parts: Sequence[RunShare], options: RunOptions) -> System:
     """Each part's clips are captioned by its own model, and the captions are scored together."""
-    systems = [_from_part(part, beam, cache, device) for part in parts]
+    systems = [_from_part(part, options) for part in parts]
     if not fold_runs(folder):
         return systems[0]
+    protocol = systems[0].protocol | {"run": str(folder), "folds": len(parts)}
+    if seen := [clip for system in systems for clip in system.protocol.get("trained_on", ())]:
+        protocol["trained_on"] = seen
     return System(
         folder,
         [row for system in systems for row in system.rows],
-        systems[0].protocol | {"run": str(folder), "folds": len(parts)},
+        protocol,
         _mean_over_folds([system.own_scores for system in systems if system.own_scores]),
         systems[0].epochs,
         tuple(failure for system in systems for failure in system.failures),
+        mean_cost([system.cost for system in systems]),
     )
 
 
-def _from_part(part: RunShare, beam: int | None, cache: Path | None, device: str) -> System:
+def mean_cost(costs: Sequence[dict[str, float] | None]) -> dict[str, float] | None:
+    """Over folds or seeds."""
+    if not (known := [cost for cost in costs if cost]):
+        return None
+    means = {key: round(fmean(cost[key] for cost in known), 2) for key in known[0]}
+    return means | {"parameters": round(means["parameters"])}
+
+
+def _from_part(part: RunShare, options: RunOptions) -> System:
+    from vidcap.api.cost import measure_cost
+    from vidcap.api.overlap import require_unseen
     from vidcap.methods.common.method import Request
     from vidcap.methods.common.predict import predict
     from vidcap.methods.table import reads_motion
@@ -112,25 +137,31 @@ def _from_part(part: RunShare, beam: int | None, cache: Path | None, device: str
     from vidcap.runs.run import load_run
     from vidcap.runtime.devices import resolve_device
 
-    folder, dataset, where = part.run, part.dataset, resolve_device(device)
+    folder, dataset, where = part.run, part.dataset, resolve_device(options.device)
     assert folder is not None
-    run = load_run(folder, where, beam, moved_encoder(folder, dataset))
+    run = load_run(folder, where, options.beam, moved_encoder(folder, dataset))
     method, name = run.method, run.record.method
     if reads_motion(name) != (dataset.kind == "motions"):
         raise UsageError(
             f"{folder}: a {name} run cannot read the {dataset.kind} of '{dataset.name}'."
         )
-    request = Request(dataset, part.clips, where, cache, run.record.inputs)
+    request = Request(dataset, part.clips, where, options.cache, run.record.inputs)
     inputs = method.open_inputs(method.settings, request)
     warn_if_unlike(run.record, inputs)
-    decoded = predict(method, inputs, inputs.clips)
+    seen = require_unseen(folder, run.record, dataset, inputs, allow=options.allow_overlap)
+    decoded, epochs, cost = predict(method, inputs, inputs.clips), read_log(folder), None
+    if options.cost:
+        tables = sum((folder / file).stat().st_size for file in run.record.files)
+        cost = measure_cost(method, inputs, sum(epoch["seconds"] for epoch in epochs), tables)
+    protocol = {"run": str(folder), "method": name, "decoding": method.decoding()}
     return System(
         folder,
         [(clip.id, result.text) for clip, result in zip(inputs.clips, decoded, strict=True)],
-        {"run": str(folder), "method": name, "decoding": method.decoding()},
+        protocol | ({"trained_on": seen} if seen else {}),
         method.measure(inputs.clips, decoded),
-        read_log(folder),
+        epochs,
         inputs.failures,
+        cost,
     )
 
 

@@ -1,6 +1,7 @@
 """`train`: from a data set's name to a finished run."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,18 +10,21 @@ from vidcap.api.datasets import data_file_of, open_dataset
 from vidcap.corpus.config import DATA_FILE
 from vidcap.corpus.dataset import Dataset
 from vidcap.errors import UsageError
+from vidcap.features.settings import MAX_FRAMES
 from vidcap.methods.table import method_class, reads_motion
 from vidcap.results import Training
 from vidcap.runs.config import Config
 from vidcap.runs.folds import draw_folds
 from vidcap.runs.record import FoldsRecord, Plan, read_plan
+from vidcap.runs.seen import data_digest
 from vidcap.runtime.cluster import gather
 from vidcap.runtime.devices import resolve_device
+from vidcap.runtime.model_names import full_name
 from vidcap.runtime.parallel import rank
 from vidcap.runtime.storage import optional_path
 from vidcap.runtime.terminal import log
 from vidcap.training.folder import default_folder, require_usable
-from vidcap.training.job import Job, data_digest
+from vidcap.training.job import Job
 from vidcap.training.monitor import require_tensorboard
 
 _DEFAULTS = Config(method="baseline", seed=0)
@@ -41,6 +45,8 @@ def train(
     folds: int | None = None,
     config: str | PathLike[str] | None = None,
     tensorboard: bool = False,
+    encoder: str | None = None,
+    frames: int | None = None,
 ) -> Training:
     """Train `method` (by default the baseline) on a data set of `data.toml`.
 
@@ -48,6 +54,7 @@ def train(
     choose "paper". `config` is a TOML file of these arguments, such as the one that every run
     writes, and an argument that you also give overrules it. With `folds`, all the clips are divided
     into that many folds, and `out` gets a run for each. `tensorboard` logs curves into the run.
+    `encoder` and `frames` overrule those of `data.toml`.
 
     With `resume`, the same call starts a run, continues it, or finds it finished. Clips that
     cannot be read are left out, and listed in the result's `failures`.
@@ -59,12 +66,16 @@ def train(
         preset=preset,
         seed=seed,
         folds=folds,
+        encoder=encoder and full_name(encoder),
+        frames=frames,
         settings=dict(settings or {}),
     )
     if config is not None:
         asked = _with_file(Path(config), asked)
     if asked.seed is not None and not 0 <= asked.seed < 2**63:
         raise UsageError(f"The seed must be 0 or more, and below 2**63, not {asked.seed}.")
+    if asked.frames is not None and not 1 <= asked.frames <= MAX_FRAMES:
+        raise UsageError(f"--frames must be from 1 to {MAX_FRAMES}, not {asked.frames}.")
     if tensorboard:
         require_tensorboard()
     where, folder = resolve_device(device), optional_path(out)
@@ -99,14 +110,21 @@ def train(
         name = f"{corpus.name}-{chosen.method}" + (f"-{len(division)}folds" if division else "")
         preset = chosen.preset or (None if chosen.vidcap_version else "cpu")
         whole = chosen.model_copy(update={"dataset": corpus.name, "preset": preset})
-        resumes = (lambda plan: _conflict(whole, plan) is None) if resume else None
-        folder = gather(default_folder(name, resumes) if rank() == 0 else Path(), where)[0]
+
+        def resumes(plan: Plan) -> bool:
+            return _conflict(whole, plan) is None and all(
+                getattr(plan.dataset, key) == getattr(chosen, key) for key in ("encoder", "frames")
+            )
+
+        found = default_folder(name, resumes if resume else None) if rank() == 0 else Path()
+        folder = gather(found, where)[0]
         if isinstance(stored := read_plan(folder), FoldsRecord):
             division = stored.folds
 
+    split_by_id = bool(stored and stored.dataset.split_by_id)
     file = Path(chosen.data or DATA_FILE).absolute()
     job = Job(
-        corpus,
+        corpus.as_split_by_id() if split_by_id else corpus,
         data_file=file if file.exists() else None,
         method=chosen.method,
         settings=values,
@@ -115,6 +133,9 @@ def train(
         cache=optional_path(cache),
         tensorboard=tensorboard,
         fold=fold,
+        encoder=chosen.encoder,
+        frames=chosen.frames,
+        split_by_id=split_by_id,
     )
     if division:
         return job.cross_validate(folder, division)
@@ -143,6 +164,8 @@ def _as_stored(stored: Plan, asked: Config) -> Config:
         data=str(data_file) if data_file else None,
         method=stored.method,
         seed=stored.seed,
+        encoder=stored.dataset.encoder,
+        frames=stored.dataset.frames,
         settings=stored.settings,
     )
 
@@ -155,12 +178,14 @@ def _conflict(asked: Config, stored: Plan) -> str | None:
         ("seed", asked.seed, stored.seed),
         ("data set", asked.dataset, stored.dataset.name),
         ("folds", asked.folds, count),
+        ("--encoder", asked.encoder, stored.dataset.encoder or "unset"),
+        ("--frames", asked.frames, stored.dataset.frames or "unset"),
     ):
         if wished not in (None, started):
             return f"{name} {started}, not {wished}"
     kind = method_class(stored.method).settings_type
     if asked.preset:
-        wished_settings = kind.from_preset(asked.preset, asked.settings)
+        wished_settings = kind.from_preset(asked.preset, asked.changes(kind))
     else:
         wished_settings = kind.from_values(stored.settings | asked.settings)
     for name, value in kind.from_values(stored.settings):
@@ -177,4 +202,9 @@ def _open_dataset(config: Config, method: str) -> Dataset:
         raise UsageError(
             f"--method {method} cannot train on '{corpus.name}', which has {corpus.kind}."
         )
-    return corpus
+    given = {name: value for name in ("encoder", "frames") if (value := getattr(config, name))}
+    if given and corpus.kind != "videos":
+        raise UsageError(f"--{min(given)} is for videos, and '{corpus.name}' has {corpus.kind}.")
+    if config.encoder and method.endswith("finetune"):
+        raise UsageError(f"--method {method} brings its own encoder. Choose it with --set model=.")
+    return replace(corpus, config=corpus.config.model_copy(update=given))

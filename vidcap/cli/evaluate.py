@@ -69,6 +69,12 @@ def evaluate(
         str | None,
         Option(metavar="NAME", help="Add BERTScore from this model.", show_default="roberta-large"),
     ] = None,
+    cost: Annotated[
+        bool, Option("--cost", help="Add parameters, training time, time a caption and memory.")
+    ] = False,
+    allow_overlap: Annotated[
+        bool, Option("--allow-overlap", help="Score even clips that a run was trained on.")
+    ] = False,
     save_predictions: Annotated[
         Path | None,
         Option(metavar="FILE", help="Write the captions as .json, .jsonl, .csv or .tsv."),
@@ -90,6 +96,7 @@ def evaluate(
 ) -> None:
     """Score runs, or any files of captions, and compare them."""
     from vidcap.api.evaluate import assess
+    from vidcap.api.systems import RunOptions
     from vidcap.output.files import require_ours
     from vidcap.output.predictions import require_replaceable, write_predictions
 
@@ -115,13 +122,11 @@ def evaluate(
         references=references,
         split=split,
         dataset=dataset,
-        beam=beam,
         meteor=meteor and rank() == 0,
         bertscore=bertscore,
         bertscore_model=bertscore_model,
         data=data,
-        cache=cache,
-        device=device,
+        options=RunOptions(beam, cache, device, cost, allow_overlap),
     )
     if rank() != 0:
         return

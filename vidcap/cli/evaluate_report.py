@@ -34,7 +34,7 @@ def write_page(path: Path, assessment: Assessment, device: str) -> None:
                 path=video.path if video else None,
                 span=video.span if video else None,
                 references=assessment.references[clip_id],
-                captions=[side.captions[0][clip_id] for side in sides],
+                captions=[side.captions[0].get(clip_id, "") for side in sides],
                 scores=[side.scored[0].per_clip.get(clip_id) for side in sides],
             )
         )

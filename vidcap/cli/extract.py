@@ -35,6 +35,7 @@ def extract(
         Path | None, Option(metavar="DIR", help="Write the cache into exactly this folder.")
     ] = None,
     files_from: options.FilesFrom = None,
+    exclude: options.Exclude = None,
     shard: options.Shard = None,
     max_failures: options.MaxFailures = 0,
     data: options.Data = None,
@@ -56,6 +57,7 @@ def extract(
         decoder=decoder,
         out=out,
         files_from=files_from,
+        exclude=exclude or (),
         shard=shard,
         data=data,
         cache=cache,
@@ -67,11 +69,9 @@ def extract(
         if done.dataset and not out and encoder == "smolvlm":
             say_next("train", done.dataset, method="finetune", data=data, cache=cache)
         elif done.dataset and not out:
-            if (encoder, frames, grid) != (None, None, None):
-                log.info(
-                    "`train` takes the encoder, frames and grid from data.toml: set them there."
-                )
-            say_next("train", done.dataset, data=data, cache=cache)
+            if grid is not None:
+                log.info("`train` takes the grid from data.toml: set it there.")
+            say_next("train", done.dataset, encoder=encoder, frames=frames, data=data, cache=cache)
         else:
             say_next("info", done.cache)
     exit_if_failed(len(done.failures), max_failures)

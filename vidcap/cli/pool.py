@@ -41,7 +41,7 @@ def build_pos_pool(
 
     pool, clip = base.pool, inputs.clips[0]
     text = "the text encoder, " if pool.ranker == "text" else ""
-    say(f"Candidates, commonest first, to be ranked by {text}the nearest clips and frequency:")
+    say(f"Candidates, commonest first, to be ranked by {text}the features and frequency:")
     for category in CATEGORIES:
         words = pool.words(category)
         say(f"  {category:<10} {len(words):>3}  {' '.join(words[:_WORDS_SHOWN])}".rstrip())

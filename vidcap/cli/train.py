@@ -23,7 +23,7 @@ def train(
     preset: Annotated[
         str | None,
         Option(
-            help="cpu: a small model, for any device. paper: the paper's sizes and schedule.",
+            help="cpu: a small model, for any device. paper: the paper's own form.",
             show_default="cpu",
         ),
     ] = None,
@@ -48,6 +48,14 @@ def train(
     tensorboard: Annotated[
         bool, Option("--tensorboard", help="Log curves and sample captions to RUN/tensorboard.")
     ] = False,
+    encoder: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The frames' encoder.", show_default="the data set's"),
+    ] = None,
+    frames: Annotated[
+        int | None,
+        Option(metavar="T", help="Frames to read of each clip.", show_default="the data set's"),
+    ] = None,
     max_failures: options.MaxFailures = 0,
     data: options.Data = None,
     cache: options.Cache = None,
@@ -73,6 +81,8 @@ def train(
         folds=folds,
         config=config,
         tensorboard=tensorboard,
+        encoder=encoder,
+        frames=frames,
     )
     for run in done.folds or [done]:
         name = f"{run.run.name}: kept" if done.folds else "Kept"

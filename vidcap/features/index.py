@@ -11,6 +11,7 @@ import h5py
 from vidcap.errors import StorageError
 from vidcap.features import parts
 from vidcap.features.settings import FeatureSettings
+from vidcap.runtime.checksum import checksum
 from vidcap.runtime.storage import write_bytes
 
 INDEX_NAME = "features.h5"
@@ -68,11 +69,11 @@ def require_own_index(path: Path, *, has_parts: bool) -> None:
 
 
 def _digest(part_files: Iterable[Path]) -> str:
+    """The format fixes this scheme: with another, every stored index would seem out of date."""
     names = " ".join(sorted(path.name for path in part_files))
     return hashlib.blake2b(names.encode(), digest_size=12).hexdigest()
 
 
 def _seal(content: bytes, names: str) -> bytes:
     """A checksum to follow the HDF5 data, where HDF5 does not look."""
-    checksum = hashlib.sha256(content + names.encode()).hexdigest()
-    return f"{parts.FORMAT} {checksum}".encode()[:_SEAL_BYTES]
+    return f"{parts.FORMAT} {checksum(content, names.encode())}".encode()[:_SEAL_BYTES]

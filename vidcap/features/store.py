@@ -1,6 +1,5 @@
 """A data set's features, from the cache or from another tool's files."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from vidcap.features.external import read_external
 from vidcap.features.extract import CachedVideo, fill_cache
 from vidcap.features.settings import FeatureSettings
 from vidcap.results import Extraction, Failure
+from vidcap.runtime.checksum import checksum
 from vidcap.runtime.cluster import gather
 from vidcap.runtime.model_names import full_name
 from vidcap.runtime.parallel import own_share
@@ -110,7 +110,7 @@ def open_external(dataset: Dataset, clips: Sequence[Clip], cache_root: Path | No
 
 
 def _external_digest(clip: Clip) -> str:
-    return hashlib.sha256(read_external(clip).tobytes()).hexdigest()[:32]
+    return checksum(read_external(clip).tobytes())[:32]
 
 
 def _require_some(clips: Sequence[Clip], dataset: Dataset) -> None:

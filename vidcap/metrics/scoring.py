@@ -13,6 +13,7 @@ from vidcap.metrics.bootstrap import RESAMPLES, interval, resampled_means
 from vidcap.metrics.characters import BY_CHARACTER, needs_characters, tokenize_characters
 from vidcap.metrics.cider import Cider
 from vidcap.metrics.meteor import MeteorUnavailable, meteor_scores, meteor_statistics
+from vidcap.metrics.paired import FEWEST_CLIPS, paired_interval, subset_means
 from vidcap.metrics.rouge import rouge_l
 from vidcap.metrics.tokenizer import TOKENIZER, tokenize
 from vidcap.results import Difference, Evaluation
@@ -29,7 +30,7 @@ _FROM_TOTALS: dict[_Names, Callable[[np.ndarray], np.ndarray]] = {
     _METEOR: meteor_scores,
 }
 _WARNINGS = {
-    "missing": "No prediction for %s (%s). The scores cover only the other clips.",
+    "missing": "No prediction for %s (%s). Each counts as an empty caption.",
     "extra": "No references for %s (%s). Those predictions are not scored.",
     "duplicate": "More than one prediction for %s (%s). The first is scored.",
     "empty": "An empty prediction for %s (%s). It scores 0.",
@@ -42,12 +43,13 @@ _ONE_CLIP = (
 
 @dataclass(frozen=True)
 class Scored:
-    """An evaluation, each clip's CIDEr times 100, and what `compare` resamples."""
+    """An evaluation, each clip's CIDEr times 100, and each score on other draws of the clips."""
 
     evaluation: Evaluation
     per_clip: dict[str, float]
     ids: tuple[str, ...]
     resampled: dict[str, np.ndarray]  # a score's name -> (RESAMPLES,)
+    subsets: dict[str, np.ndarray]  # the same on subsets of the clips, for `compare`
 
 
 def match_predictions(
@@ -76,19 +78,23 @@ def score_captions(
     meteor: bool = True,
     problems: Problems | None = None,
 ) -> Scored:
-    """Score raw captions. The protocol lists the ids of every problem, and any score skipped."""
-    ids = tuple(sorted(clip for clip in predictions if references.get(clip)))
-    _require_overlap(ids, predictions, references)
-    by_character = needs_characters(
-        [predictions[clip] for clip in ids], [text for clip in ids for text in references[clip]]
-    )
+    """Score raw captions. The protocol lists the ids of every problem, and any score skipped.
+
+    A clip without a prediction counts as empty, or failing on hard clips would raise the score.
+    """
+    _require_overlap(filter(references.get, predictions), predictions, references)
+    ids = tuple(sorted(filter(references.get, references)))
+    said = [predictions.get(clip, "") for clip in ids]
+    by_character = needs_characters(said, [text for clip in ids for text in references[clip]])
     split = tokenize_characters if by_character else tokenize
-    hypotheses = [split(predictions[clip]) for clip in ids]
+    hypotheses = [split(caption) for caption in said]
     truths = [[split(caption) for caption in references[clip]] for clip in ids]
     found = {
-        "missing": [clip for clip in references if clip not in predictions],
+        "missing": [clip for clip in ids if clip not in predictions],
         "extra": [clip for clip in predictions if not references.get(clip)],
-        "empty": [clip for clip, tokens in zip(ids, hypotheses, strict=True) if not tokens],
+        "empty": [
+            c for c, own in zip(ids, hypotheses, strict=True) if c in predictions and not own
+        ],
     }
     _warn(found)
     statistics, skipped = _statistics(hypotheses, truths, meteor and not by_character)
@@ -99,11 +105,13 @@ def score_captions(
 
     scores: dict[str, float] = {}
     resampled: dict[str, np.ndarray] = {}
+    subsets: dict[str, np.ndarray] = {}
     for names, table in statistics.items():
-        means = np.vstack([table.mean(axis=0), resampled_means(table)])
+        means = np.vstack([table.mean(axis=0), resampled_means(table), subset_means(table)])
         values = 100 * (_FROM_TOTALS[names](means * len(ids)) if names in _FROM_TOTALS else means)
         for name, column in zip(names, values.T, strict=True):
-            scores[name], resampled[name] = float(column[0]), column[1:]
+            scores[name] = float(column[0])
+            resampled[name], subsets[name] = np.split(column[1:], [RESAMPLES])
     intervals = {name: interval(resampled[name]) for name in scores} if len(ids) > 1 else {}
 
     protocol: dict[str, Any] = {
@@ -116,14 +124,14 @@ def score_captions(
         protocol[kind] = [*(problems or {}).get(kind, ()), *found.get(kind, ())]
     ciders = (100 * statistics[_CIDER][:, 0]).tolist() if _CIDER in statistics else []
     per_clip = dict(zip(ids, ciders, strict=False))
-    return Scored(Evaluation(scores, intervals, len(ids), protocol), per_clip, ids, resampled)
+    evaluation = Evaluation(scores, intervals, len(ids), protocol)
+    return Scored(evaluation, per_clip, ids, resampled, subsets)
 
 
 def compare(a: Sequence[Scored], b: Sequence[Scored]) -> dict[str, Difference]:
     """Each score of `a` minus that of `b`. Each side holds one system's runs, one for each seed.
 
-    Clips are resampled in pairs and each side's seeds are resampled too (Sellam et al., 2022), so
-    that the interval holds both kinds of noise.
+    The interval holds the noise of the clips, and that of the seeds where there are several.
     """
     runs = [*a, *b]
     for run in runs:
@@ -139,21 +147,17 @@ def compare(a: Sequence[Scored], b: Sequence[Scored]) -> dict[str, Difference]:
         )
     if len(runs[0].ids) < 2:
         raise UsageError("One clip cannot tell a difference from noise. Score two clips or more.")
-    generator = np.random.default_rng(1)
-    seeds = [generator.integers(len(side), size=(len(side), RESAMPLES)) for side in (a, b)]
 
     differences = {}
-    for name in runs[0].resampled:
-        if all(name in run.resampled for run in runs):
-            ours, theirs = (
-                np.take_along_axis(np.stack([run.resampled[name] for run in side]), drawn, axis=0)
-                for side, drawn in zip((a, b), seeds, strict=True)
-            )
-            low, high = interval(ours.mean(axis=0) - theirs.mean(axis=0))
-            means = [np.mean([run.evaluation.scores[name] for run in side]) for side in (a, b)]
+    for name in runs[0].subsets:
+        if all(name in run.subsets for run in runs):
+            ours, theirs = (np.mean([run.subsets[name] for run in side], 0) for side in (a, b))
+            seeds = [[run.evaluation.scores[name] for run in side] for side in (a, b)]
+            low, high = paired_interval(ours - theirs, seeds)
             # Rounded, because a mean over seeds of equal scores can be off in the last bit.
-            is_beyond_noise = round(low, 9) > 0 or round(high, 9) < 0
-            differences[name] = Difference(float(means[0] - means[1]), (low, high), is_beyond_noise)
+            is_clear = len(runs[0].ids) >= FEWEST_CLIPS and max(round(low, 9), round(-high, 9)) > 0
+            gain = float(np.mean(seeds[0]) - np.mean(seeds[1]))
+            differences[name] = Difference(gain, (low, high), is_clear)
     return differences
 
 

@@ -65,7 +65,10 @@ def write_report(
     shown = ranked if len(ranked) <= MOST_CLIPS else ranked[:half] + ranked[-half:]
     names = [system.name for system in systems]
     verdicts = {
-        metric: (difference.significant, describe_difference(difference, names[0], names[-1]))
+        metric: (
+            difference.significant,
+            describe_difference(difference, names[0], names[-1], evaluation.count),
+        )
         for metric, difference in (evaluation.comparison or {}).items()
     }
     script = _asset("page.js")

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from vidcap.report.tables import COSTS
 from vidcap.report.verdict import describe_difference
 from vidcap.results import Evaluation
 
-_PROBLEMS = ("missing", "extra", "duplicate", "empty", "unreadable")
+_PROBLEMS = ("missing", "extra", "duplicate", "empty", "unreadable", "trained_on")
 _IDS_SHOWN = 5
 
 
@@ -21,7 +22,10 @@ def score_table(evaluation: Evaluation, name: str) -> str:
         other = ", ".join(evaluation.protocol["against"]["systems"])
         lines += ["", f"{name} minus {other}:"]
         for score, difference in evaluation.comparison.items():
-            lines.append(f"{score:<{width}}  {describe_difference(difference, name, other)}")
+            verdict = describe_difference(difference, name, other, evaluation.count)
+            lines.append(f"{score:<{width}}  {verdict}")
+    if evaluation.cost:
+        lines += ["", *(f"{COSTS[key]}: {value:,}" for key, value in evaluation.cost.items())]
     lines += ["", f"clips: {evaluation.count}"]
     for key, stated in evaluation.protocol.items():
         if stated or key not in (*_PROBLEMS, "skipped"):
@@ -32,7 +36,7 @@ def score_table(evaluation: Evaluation, name: str) -> str:
 def _stated(name: str, value: Any) -> list[str]:
     if name in _PROBLEMS:
         more = ", ..." if len(value) > _IDS_SHOWN else ""
-        return [f"{name}: {len(value)} ({', '.join(value[:_IDS_SHOWN])}{more})"]
+        return [f"{name.replace('_', ' ')}: {len(value)} ({', '.join(value[:_IDS_SHOWN])}{more})"]
     if name == "skipped":
         return [f"{score} skipped: {reason}" for score, reason in value.items()]
     if name == "routes":

@@ -4,8 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from vidcap.metrics.paired import FEWEST_CLIPS
 from vidcap.results import Evaluation
 
+COSTS = {
+    "parameters": "Parameters",
+    "training_seconds": "Training (s)",
+    "ms_per_caption": "A caption (ms)",
+    "peak_mb": "Memory (MB)",
+}
 _LEFT_OUT = ("BLEU-1", "BLEU-2", "BLEU-3")  # as in most papers; CSV and JSON have them
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}"}
@@ -50,6 +57,7 @@ def csv_cells(evaluation: Evaluation) -> list[list[object]]:
     parts = "", " low", " high", " difference", " difference low", " difference high"
     header = ["system", "clips", "scale", "compared with"]
     rows: list[list[object]] = [[*header, *(name + part for name in names for part in parts)]]
+    rows[0] += (costs := _cost_keys(systems))
     for system in systems:
         stated = evaluation.protocol["scale"], evaluation.protocol["compared_with"]
         rows.append([system["name"], system["count"], *stated])
@@ -60,6 +68,7 @@ def csv_cells(evaluation: Evaluation) -> list[list[object]]:
                 *(compared.get("difference"), *compared.get("interval", (None, None))),
             )
             rows[-1] += ["" if figure is None else round(figure, 3) for figure in figures]
+        rows[-1] += [system.get("cost", {}).get(key, "") for key in costs]
     return rows
 
 
@@ -67,14 +76,22 @@ def _cells(evaluation: Evaluation) -> list[list[str]]:
     systems = evaluation.systems or ()
     names = [name for name in _score_names(systems) if name not in _LEFT_OUT]
     rows = [["System", *names, "CIDEr, 95% interval", "CIDEr difference"]]
+    rows[0] += [COSTS[key] for key in _cost_keys(systems)]
     for system in systems:
         scores, interval = system["scores"], system["intervals"].get("CIDEr")
         row = [system["name"], *(f"{scores[name]:.1f}" if name in scores else "" for name in names)]
         row.append("{:.1f} to {:.1f}".format(*interval) if interval else "")
         gain = system.get("comparison", {}).get("CIDEr")
         figures = gain and (gain["difference"], *gain["interval"])
-        rows.append([*row, "{:+z.1f} ({:+z.1f} to {:+z.1f})".format(*figures) if gain else ""])
+        form = "{:+z.1f} ({:+z.1f} to {:+z.1f})" if system["count"] >= FEWEST_CLIPS else "{:+z.1f}"
+        row.append(form.format(*figures) if gain else "")
+        cost = system.get("cost")
+        rows.append([*row, *(f"{cost[key]:,}" if cost else "" for key in _cost_keys(systems))])
     return rows
+
+
+def _cost_keys(systems: Sequence[dict[str, Any]]) -> list[str]:
+    return [*COSTS] if any("cost" in system for system in systems) else []
 
 
 def _score_names(systems: Sequence[dict[str, Any]]) -> list[str]:
@@ -84,10 +101,14 @@ def _score_names(systems: Sequence[dict[str, Any]]) -> list[str]:
 def _note(evaluation: Evaluation) -> str:
     protocol = evaluation.protocol
     source = protocol.get("dataset") or protocol["references_file"]
+    is_enough = evaluation.count >= FEWEST_CLIPS
+    noise = "with paired 95% intervals" if is_enough else "on too few clips to tell them from noise"
+    seen = any("trained_on" in system["protocol"] for system in evaluation.systems or ())
+    warning = " A run was trained on some of these clips, so its scores are too high." * seen
     return (
         f"Caption scores are multiplied by {protocol['scale']}, on {evaluation.count:,} clips of "
-        f"{source} ({protocol['split']}). Differences are from {protocol['compared_with']}, with "
-        "paired 95% bootstrap intervals."
+        f"{source} ({protocol['split']}). Differences are from {protocol['compared_with']}, "
+        f"{noise}.{warning}"
     )
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from vidcap.errors import InputError, suggest
 from vidcap.methods.common.settings import Settings
+from vidcap.runs.paths import from_portable, to_portable
 from vidcap.runtime.storage import write_text
 from vidcap.runtime.text import decode, read_bytes
 
@@ -31,6 +32,8 @@ class Config(BaseModel):
     preset: str | None = None
     seed: int | None = None
     folds: int | None = None
+    encoder: str | None = None
+    frames: int | None = None
     settings: dict[str, Any] = {}
 
     def overridden_by(self, other: Self) -> Self:
@@ -39,17 +42,24 @@ class Config(BaseModel):
         settings = self.settings | other.settings
         if "beam" in other.settings and "consensus" in self.settings.keys() - other.settings.keys():
             settings["consensus"] = 0  # asking for a beam turns consensus off
+        if other.frames and "frames" not in other.settings:
+            settings.pop("frames", None)  # `to_settings` makes the model read them all
         return self.model_copy(update=given | {"settings": settings})
 
     def to_settings(self, kind: type[Settings]) -> Settings:
         if self.vidcap_version and not self.preset:  # a preset may have changed since then
-            return kind.from_values(self.settings)
-        return kind.from_preset(self.preset or "cpu", self.settings)
+            return kind.from_values(self.changes(kind))
+        return kind.from_preset(self.preset or "cpu", self.changes(kind))
+
+    def changes(self, kind: type[Settings]) -> dict[str, Any]:
+        """The settings that were asked for. A model reads all the `frames`, unless told not to."""
+        reads_frames = self.frames and "frames" in kind.model_fields
+        return ({"frames": self.frames} if reads_frames else {}) | self.settings
 
     def write(self, folder: Path) -> None:
         settings = {key: _NULL if value is None else value for key, value in self.settings.items()}
         values = self.model_dump(exclude_none=True) | {"settings": settings}
-        write_text(folder / CONFIG_FILE, _HEADER + tomli_w.dumps(values))
+        write_text(folder / CONFIG_FILE, _HEADER + tomli_w.dumps(to_portable(values, folder)))
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -65,7 +75,7 @@ class Config(BaseModel):
             advice = f"{suggest(key, cls.model_fields)} A method's settings go under [settings]."
             raise InputError(path, f"has the unknown key '{key}'. {advice}")
         try:
-            config = cls.model_validate(values)
+            config = cls.model_validate(from_portable(values, path.parent))
         except ValidationError as error:
             problem = error.errors()[0]
             raise InputError(path, f"has a bad '{problem['loc'][0]}': {problem['msg']}.") from None

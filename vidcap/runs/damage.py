@@ -1,10 +1,10 @@
 """Noticing that a run's file is missing or has changed, and saying so in one way."""
 
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
 from vidcap.errors import StorageError
+from vidcap.runtime.checksum import checksum
 
 _REMEDY = "Copy the whole run again, or train a new one"
 
@@ -23,10 +23,10 @@ def file_checksum(path: Path) -> str:
     content = path.read_bytes()
     if path.suffix == ".json":  # git changes the line endings of a run that is checked out
         content = content.replace(b"\r\n", b"\n")
-    return hashlib.sha256(content).hexdigest()
+    return checksum(content)
 
 
 def verify_files(folder: Path, checksums: Mapping[str, str]) -> None:
-    for name, checksum in checksums.items():
-        if file_checksum(require_file(folder / name)) != checksum:
+    for name, expected in checksums.items():
+        if file_checksum(require_file(folder / name)) != expected:
             raise damaged(folder / name)

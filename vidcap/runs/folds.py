@@ -48,5 +48,8 @@ def split_by(fold: Fold, dataset: Dataset) -> Dataset:
 
 def dataset_of(record: Record, dataset: Dataset) -> Dataset:
     """The data set split as the run saw it, which for a fold is not as data.toml splits it."""
-    fold = record.dataset.fold
-    return split_by(fold, dataset) if fold and dataset.name == record.dataset.name else dataset
+    if dataset.name != record.dataset.name:
+        return dataset
+    if record.dataset.fold:
+        return split_by(record.dataset.fold, dataset)
+    return dataset.as_split_by_id() if record.dataset.split_by_id else dataset

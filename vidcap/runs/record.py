@@ -1,6 +1,5 @@
 """run.json and folds.json: what a run is, and how it was made."""
 
-import hashlib
 import json
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -10,11 +9,13 @@ from pydantic import BaseModel
 from vidcap._version import __version__
 from vidcap.errors import InputError, StorageError
 from vidcap.runs.damage import damaged
+from vidcap.runs.paths import from_portable, to_portable
+from vidcap.runtime.checksum import json_checksum
 from vidcap.runtime.storage import require_version, write_json
 
 RECORD_FILE = "run.json"
 FOLDS_FILE = "folds.json"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # up to 2, paths were absolute, and a run did not know its clips one by one
 
 
 class Fold(BaseModel):
@@ -31,6 +32,9 @@ class DataRecord(BaseModel):
     digest: str  # of the training and validation captions, which --resume must find unchanged
     content: str | None = None  # the same for their videos, motions or features; not in version 1
     fold: Fold | None = None
+    encoder: str | None = None  # these two, where they overrule data.toml
+    frames: int | None = None
+    split_by_id: bool = False  # as up to release 0.2.0, whose hashed splits ignored groups
 
 
 class FeatureProfile(BaseModel):
@@ -60,8 +64,8 @@ class Plan(BaseModel):
     dataset: DataRecord
 
     def write(self, folder: Path) -> None:
-        values = self.model_dump(mode="json")
-        write_json(folder / self.file_name, values | {"checksum": _checksum(values)})
+        values = to_portable(self.model_dump(mode="json"), folder)
+        write_json(folder / self.file_name, values | {"checksum": json_checksum(values)})
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -73,12 +77,14 @@ class Plan(BaseModel):
             if not isinstance(values, dict) or values.get("format") != fields["format"].default:
                 raise StorageError(f"{path}: vidcap did not write this file.")
             require_version(path, values.get("format_version"), fields["format_version"].default)
-            if values.pop("checksum", None) not in (None, _checksum(values)):
+            if values.pop("checksum", None) not in (None, json_checksum(values)):
                 raise StorageError(
                     f"{path}: is damaged: its checksum does not match. Copy the whole run again. "
                     'If you edited the file on purpose, set its "checksum" to null.'
                 )
-            return cls.model_validate(values)
+            plan = cls.model_validate(from_portable(values, folder))
+            plan.dataset.split_by_id |= plan.format_version < 3
+            return plan
         except (ValueError, RecursionError) as error:
             raise damaged(path, "it is not the JSON of a run") from error
 
@@ -94,6 +100,8 @@ class Record(Plan):
     files: dict[str, str] = {}  # the checksum of each file that the method saved
     outcome: Outcome | None = None  # set when training has ended
     profile: FeatureProfile | None = None  # only of imported features
+    trained_on: list[str] | None = None  # a digest of each clip's content
+    validated_on: list[str] | None = None
 
 
 class FoldsRecord(Plan):
@@ -102,7 +110,7 @@ class FoldsRecord(Plan):
     file_name = FOLDS_FILE
 
     format: str = "vidcap-folds"
-    format_version: int = 1
+    format_version: int = FORMAT_VERSION  # there was no version 2
     folds: list[Fold]
 
 
@@ -112,10 +120,6 @@ def read_plan(folder: Path) -> Record | FoldsRecord | None:
         if (folder / kind.file_name).exists():
             return kind.read(folder)
     return None
-
-
-def _checksum(values: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
 def _not_a_run(folder: Path) -> InputError:

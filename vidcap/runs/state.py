@@ -3,7 +3,6 @@
 It is an archive of `torch.save`, followed since version 2 by a checksum of that archive.
 """
 
-import hashlib
 import io
 import zipfile
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any
 import torch
 
 from vidcap.errors import StorageError
+from vidcap.runtime.checksum import checksum
 from vidcap.runtime.storage import require_version, write_bytes
 
 STATE_FILE = "state.pt"
@@ -50,7 +50,7 @@ def unusable_state(folder: Path, cause: str) -> StorageError:
 
 
 def _trailer(archive: bytes) -> bytes:
-    return _MARK + hashlib.sha256(archive).hexdigest().encode()
+    return _MARK + checksum(archive).encode()
 
 
 def _verified(content: bytes) -> bytes:

@@ -4,7 +4,6 @@ It is replaced whenever an epoch is better. So its checksum is in its own header
 part the two.
 """
 
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from vidcap.runs.damage import damaged, require_file
+from vidcap.runtime.checksum import checksum
 from vidcap.runtime.storage import write_bytes
 
 WEIGHTS_FILE = "weights.safetensors"
@@ -38,8 +38,8 @@ def read_weights(folder: Path) -> dict[str, Tensor]:
 
 
 def _checksum(tensors: Mapping[str, Tensor]) -> str:
-    digest = hashlib.sha256()
+    parts = []
     for name, tensor in sorted(tensors.items()):
-        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
-        digest.update(tensor.reshape(-1).view(torch.uint8).numpy().data)
-    return digest.hexdigest()
+        header = f"{name} {tensor.dtype} {list(tensor.shape)}".encode()
+        parts += [header, tensor.reshape(-1).view(torch.uint8).numpy().data]
+    return checksum(*parts)

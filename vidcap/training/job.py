@@ -1,8 +1,6 @@
 """Training into a folder: one run, or a run for each fold."""
 
-import hashlib
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,6 +16,7 @@ from vidcap.methods.common.method import Inputs, Method, Request
 from vidcap.methods.common.settings import Settings
 from vidcap.methods.table import method_class
 from vidcap.results import Failure, Training
+from vidcap.runs import seen
 from vidcap.runs.backbone import profile_of
 from vidcap.runs.config import Config
 from vidcap.runs.damage import damaged
@@ -27,7 +26,6 @@ from vidcap.runs.record import RECORD_FILE, DataRecord, Fold, FoldsRecord, Recor
 from vidcap.runs.run import load_run, save_run
 from vidcap.runs.state import STATE_FILE
 from vidcap.runtime.cluster import gather, isolated_accelerate
-from vidcap.runtime.fingerprint import digest as file_digest
 from vidcap.runtime.parallel import rank
 from vidcap.runtime.storage import TEMPORARY_SUFFIX
 from vidcap.runtime.terminal import counted, log
@@ -49,20 +47,22 @@ class Job:
     cache: Path | None = None
     tensorboard: bool = False
     fold: Fold | None = None
+    encoder: str | None = None  # these two are in `dataset` already, and are only to be recorded
+    frames: int | None = None
+    split_by_id: bool = False  # so is this
 
     def train(self, folder: Path, *, may_remove: bool = False) -> Training:
         """Start the run in `folder`, continue it, or find it finished."""
         stored = Record.read(folder) if (folder / RECORD_FILE).exists() else None
         if stored and stored.outcome:
             load_run(folder, torch.device("cpu"))  # it has not finished if its model is lost
+            now = self._record(self._open_inputs(folder, stored))
+            self._require_same_data(folder, stored.dataset, now.dataset)
             log.info("%s has finished already.", folder)
             return _result(folder, stored, ())
         with occupied(folder, may_remove=may_remove):
             inputs = self._open_inputs(folder, stored)
-            record = Record(**self._plan(inputs.clips), inputs=inputs.input_spec)
-            record.dataset.content = _content_digest(inputs)
-            if self.dataset.kind == "features":
-                record.profile = profile_of(inputs)
+            record = self._record(inputs)
             if stored:
                 self._require_same_data(folder, stored.dataset, record.dataset)
             with isolated_accelerate():
@@ -72,7 +72,7 @@ class Job:
     def cross_validate(self, folder: Path, folds: list[Fold]) -> Training:
         """Train each fold that has not finished."""
         record = FoldsRecord(**self._plan(self.dataset.clips), folds=folds)
-        record.dataset.content = _files_digest(self.dataset.clips)
+        record.dataset.content = seen.files_digest(self.dataset.clips)
         if stored := read_plan(folder):
             self._require_same_data(folder, stored.dataset, record.dataset)
         gather(None, self.device)
@@ -117,6 +117,18 @@ class Job:
             raise VidcapError(f"No training clip of '{dataset.name}' can be read.")
         return inputs
 
+    def _record(self, inputs: Inputs) -> Record:
+        record = Record(**self._plan(inputs.clips), inputs=inputs.input_spec)
+        record.dataset.content = seen.content_digest(inputs)
+        digests = list(zip(inputs.clips, seen.clip_digests(inputs), strict=True))
+        record.trained_on, record.validated_on = (
+            sorted({digest for clip, digest in digests if clip.split == split})
+            for split in ("train", "validate")
+        )
+        if self.dataset.kind == "features":
+            record.profile = profile_of(inputs)
+        return record
+
     def _fit(self, folder: Path, record: Record, inputs: Inputs) -> None:
         torch.manual_seed(self.seed)
         method = method_class(self.method).create(self.settings, inputs)
@@ -157,8 +169,11 @@ class Job:
         data = DataRecord(
             name=self.dataset.name,
             file=str(self.data_file) if self.data_file else None,
-            digest=_captions_digest(clips),
+            digest=seen.captions_digest(clips),
             fold=self.fold,
+            encoder=self.encoder,
+            frames=self.frames,
+            split_by_id=self.split_by_id,
         )
         settings = self.settings.model_dump(mode="json")
         return {"method": self.method, "seed": self.seed, "settings": settings, "dataset": data}
@@ -168,10 +183,12 @@ class Job:
             vidcap_version=__version__,
             dataset=self.dataset.name,
             data=str(self.data_file) if self.data_file else None,
-            data_digest=data_digest(self.dataset),
+            data_digest=seen.data_digest(self.dataset),
             method=self.method,
             seed=int(self.seed),
             folds=folds,
+            encoder=self.encoder,
+            frames=self.frames,
             settings=self.settings.model_dump(mode="json"),
         )
 
@@ -189,41 +206,8 @@ class Job:
     def _changed(self, folder: Path, what: str) -> UsageError:
         return UsageError(
             f"{folder}: the {what} of '{self.dataset.name}' have changed since this run began, "
-            "so it cannot go on. Restore them, or start a new run with another --out."
+            "so it does not fit them. Restore them, or start a new run with another --out."
         )
-
-
-def data_digest(dataset: Dataset) -> str:
-    """Of what a config file leaves to data.toml: the captions, the splits and the features."""
-    config = dataset.config
-    return _digest([_captions_digest(dataset.clips), config.encoder, config.frames, config.grid])
-
-
-def _captions_digest(clips: Sequence[Clip]) -> str:
-    return _digest([clip.id, clip.split, clip.span, clip.captions] for clip in clips)
-
-
-def _content_digest(inputs: Inputs) -> str:
-    if inputs.digest:
-        return _digest(map(inputs.digest, inputs.clips))
-    return _files_digest(inputs.clips)
-
-
-def _files_digest(clips: Sequence[Clip]) -> str:
-    def checksum(path: Path) -> str | None:
-        try:
-            return file_digest(path)
-        except OSError:  # the clip is reported as a failure when it is read
-            return None
-
-    return _digest(map(checksum, dict.fromkeys(clip.path for clip in clips)))
-
-
-def _digest(values: Iterable[Any]) -> str:
-    digest = hashlib.blake2b(digest_size=12)
-    for value in values:
-        digest.update(json.dumps(value).encode())
-    return digest.hexdigest()
 
 
 def _result(folder: Path, record: Record, failures: tuple[Failure, ...]) -> Training:

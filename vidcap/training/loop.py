@@ -75,7 +75,7 @@ class Trainer:
 
     def run(self, curves: Curves) -> Outcome:
         at, self._curves, self._checked_at = self.position, curves, time.monotonic()
-        patience = self.method.settings.patience or math.ceil(self.epochs / 2)
+        patience = self.method.settings.planned_patience(self.epochs)
         with deferred_signals() as stop:
             self._save()  # so that there are never weights without a state
             while at.epoch <= self.epochs:
@@ -159,10 +159,11 @@ class Trainer:
             is_best = self._rank_epoch(scores.get(monitor))
         self._curves.add("validate", scores, self.global_step)
 
+        samples = scores.pop("samples", {})  # a clip's words stay out of the run's files
         now, losses = time.monotonic(), means(at.sums)
         seconds = round(at.seconds + now - self._checked_at, 2)
         at.log.append({"epoch": at.epoch, **losses, **scores, "best": is_best, "seconds": seconds})
-        announce(at.log[-1], losses, self.epochs, monitor)
+        announce(at.log[-1], losses, samples, self.epochs, monitor)
         at.epoch, at.step, at.sums, at.seconds, self._checked_at = at.epoch + 1, 0, {}, 0.0, now
         if rank() == 0:
             if is_best:
@@ -213,6 +214,7 @@ class NoSteps:
         self.validator.prepare()
         scores = self.validator.scores()
         curves.add("validate", scores, 1)
+        scores.pop("samples", None)
         seconds = round(time.monotonic() - started, 2)
         if rank() == 0:
             write_weights(self.folder, self.method.weights())

@@ -27,14 +27,20 @@ def means(sums: Sums) -> dict[str, float]:
     return {name: total / count for name, (total, count) in sums.items() if count}
 
 
-def announce(line: dict[str, Any], losses: dict[str, float], epochs: int, monitor: str) -> None:
-    """Print an epoch's line of the log."""
+def announce(
+    line: dict[str, Any],
+    losses: dict[str, float],
+    samples: dict[str, str],
+    epochs: int,
+    monitor: str,
+) -> None:
+    """Print an epoch's line of the log, and some validation clips' captions."""
     best = " (best)" if line["best"] else ""
     score = f", validation {monitor} {line[monitor]:.1f}{best}" if monitor in line else ""
     log.info("Epoch %d/%d: loss %.3f%s", line["epoch"], epochs, line["loss"], score)
     if others := [f"{name} {value:.3g}" for name, value in losses.items() if name != "loss"]:
         log.info("  %s", ", ".join(others))
-    for clip_id, caption in line.get("samples", {}).items():
+    for clip_id, caption in samples.items():
         log.info("  %s: %s", clip_id, caption)
 
 

@@ -12,13 +12,14 @@ from vidcap.runtime.devices import has_fast_bfloat16, to_device
 from vidcap.training.batches import Batch
 
 
-def rate_factor(step: int, steps: int, warmup: float) -> float:
-    """A linear rise over the first `warmup` of the steps, then a linear fall towards 0.
+def rate_factor(step: int, steps: int, warmup: float, decay: bool = True) -> float:
+    """A linear rise over the first `warmup` of the steps, then with `decay` a fall towards 0.
 
     Unlike transformers' linear schedule, this does not spend the first step at a rate of 0.
     """
     warmup_steps = max(1, round(warmup * steps))
-    return min((step + 1) / warmup_steps, (steps - step) / max(1, steps - warmup_steps))
+    falling = (steps - step) / max(1, steps - warmup_steps) if decay else 1.0
+    return min((step + 1) / warmup_steps, falling)
 
 
 class Optimiser:
@@ -45,7 +46,8 @@ class Optimiser:
             self.parameters, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
         )
         self._schedule = LambdaLR(
-            adamw, lambda step: rate_factor(first_step + step, steps, settings.warmup)
+            adamw,
+            lambda step: rate_factor(first_step + step, steps, settings.warmup, settings.decay),
         )
         self._model, self._adamw = self._accelerator.prepare(method.model, adamw)
         if settings.compile:

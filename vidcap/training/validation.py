@@ -32,7 +32,7 @@ class Validator:
 
     @torch.no_grad()
     def scores(self) -> dict[str, Any]:
-        """The scores and a few sample captions, for the epoch's line of the log."""
+        """The scores, for the epoch's line of the log, and a few `samples` to show."""
         method, clips = self._method.validating(), self._clips
         if not clips:
             return {}

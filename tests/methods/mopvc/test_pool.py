@@ -13,6 +13,7 @@ from vidcap.methods.mopvc.pool import Pool, choose_candidates
 from vidcap.methods.mopvc.pooling import TrainingPool
 from vidcap.methods.mopvc.ranker import Ranker
 from vidcap.methods.mopvc.tagging import TAGS, tag_captions
+from vidcap.methods.mopvc.usage import NearestUsage, RegressedUsage
 
 WORDS = [("noun", word) for word in ("cat", "dog", "cow", "hen", "fox")]
 
@@ -64,16 +65,17 @@ def zipf_world(count, random):
     return text, nouns, text[nouns].sum(1) + 3.5 * random.normal(size=(count, 32))
 
 
-def fitted(text, nouns, vectors, groups):
+def fitted(text, nouns, vectors, groups, kind):
     captions = {str(row): [[f"w{noun}" for noun in own]] for row, own in enumerate(nouns)}
     tags = {" ".join(own[0]): [TAGS.index("NOUN")] * 2 for own in captions.values()}
     pool = Pool.from_text([("noun", f"w{noun}") for noun in range(60)], lambda _: text, 32)
-    return pool, Ranker.fit(TrainingPool(pool, tags, captions, {}, vectors, None), groups)
+    return pool, Ranker.fit(TrainingPool(pool, tags, captions, {}, vectors, None), groups, kind)
 
 
-def test_the_combined_ranker_beats_frequency_and_the_text_tower_alone():
+@pytest.mark.parametrize("kind", [RegressedUsage, NearestUsage])
+def test_the_ranker_beats_frequency_and_the_text_tower_alone(kind):
     random = np.random.default_rng(1)
-    pool, ranker = fitted(*zipf_world(300, random), np.arange(300))
+    pool, ranker = fitted(*zipf_world(300, random), np.arange(300), kind)
     _, nouns, vectors = zipf_world(300, random)
 
     def hits(best):
@@ -84,10 +86,11 @@ def test_the_combined_ranker_beats_frequency_and_the_text_tower_alone():
     assert combined > 1.15 * hits(lambda v: [int(word[1:]) for word in pool.rank(v, 4)["noun"]])
 
 
-def test_the_ranker_ignores_the_captions_of_a_clips_own_video():
+@pytest.mark.parametrize("kind", [RegressedUsage, NearestUsage])
+def test_the_ranker_ignores_the_captions_of_a_clips_own_video(kind):
     text, nouns, vectors = zipf_world(40, np.random.default_rng(1))
     groups, changed = np.arange(40) // 2, np.vstack([[[50, 51], [52, 53]], nouns[2:]])
-    first, second = (fitted(text, own, vectors, groups)[1] for own in (nouns, changed))
+    first, second = (fitted(text, own, vectors, groups, kind)[1] for own in (nouns, changed))
     second = replace(second, coefficients=first.coefficients)
     own_video = groups == 0
     np.testing.assert_allclose(

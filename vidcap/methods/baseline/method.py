@@ -23,7 +23,8 @@ from vidcap.methods.common.captions import CaptionSampler, tokenised
 from vidcap.methods.common.consensus import minimum_bayes_risk, sample_captions
 from vidcap.methods.common.features import FeatureMethod, InputSpec, at_most
 from vidcap.methods.common.method import Decoded, Inputs
-from vidcap.methods.common.retrieval import Retrieval
+from vidcap.methods.common.retrieval import Retrieval, is_stored
+from vidcap.methods.common.self_critical import SelfCritical
 from vidcap.methods.common.settings import Settings
 from vidcap.metrics.tokenizer import detokenize
 from vidcap.runtime.storage import write_json
@@ -42,6 +43,7 @@ class Baseline(FeatureMethod[CaptionerSettings]):
     model: VideoModel
     retrieval: Retrieval | None = None
     _sampler: CaptionSampler
+    _critic: SelfCritical | None = None
 
     def __init__(
         self, settings: CaptionerSettings, input_spec: InputSpec, vocabulary: Vocabulary
@@ -111,6 +113,8 @@ class Baseline(FeatureMethod[CaptionerSettings]):
             )
         method = cls(settings, InputSpec.from_json(inputs.input_spec), vocabulary)
         method._sampler = CaptionSampler(captions, settings.agreement)
+        if settings.self_critical:
+            method._critic = SelfCritical(captions, vocabulary, settings.max_words)
         method._learn(inputs)
         return method
 
@@ -145,11 +149,16 @@ class Baseline(FeatureMethod[CaptionerSettings]):
                 texts["words"][place], texts["targets"][place] = [BOS, *ids], [*ids, EOS]
                 if tags := self.base.tags(caption, len(ids)):
                     texts.setdefault("tags", np.zeros(shape, np.int64))[place] = tags
+        if self._critic:
+            texts["row"] = np.array([self._critic.rows[clip.id] for clip in clips])
         visual = [
             self._visual(inputs.read(clip), clip.id, own)
             for clip, own in zip(clips, random, strict=True)
         ]
         return _stacked(visual) | {name: torch.from_numpy(text) for name, text in texts.items()}
+
+    def begin_step(self, progress: float) -> None:
+        self.model.criterion = self._critic if progress >= 1 - self.settings.self_critical else None
 
     def decode(self, inputs: Sequence[Features]) -> list[Decoded]:
         found = self._search(self.model.body, self._project(inputs), inputs)
@@ -183,13 +192,14 @@ class Baseline(FeatureMethod[CaptionerSettings]):
             clips = at_most(_CLIPS_FOR_STATISTICS, inputs.split("train"))
             frames = np.concatenate([inputs.read(clip)[:, : self.size.slots] for clip in clips])
             self.model.standardise.fit(torch.from_numpy(frames).float())
-        if self.settings.neighbours is not None:
-            match = bool(self.settings.neighbours and self.settings.text_match)
-            self.retrieval = Retrieval.of(inputs, match)
+        if self.settings.neighbours:
+            log.info("The run will store its training captions, since they vote (`neighbours`).")
+            self.retrieval = Retrieval.of(inputs, match=self.settings.text_match > 0)
         self.base.learn(inputs)
 
     def _restore(self, folder: Path) -> None:
-        if self.settings.neighbours is not None:
+        # At a weight of 0, release 0.2.0 stored the captions too, to weigh its samples' words.
+        if self.settings.neighbours or (self.settings.neighbours == 0 and is_stored(folder)):
             self.retrieval = Retrieval.load(folder)
         self.base.restore(folder)
 

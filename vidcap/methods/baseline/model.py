@@ -11,7 +11,7 @@ from vidcap.methods.common.captioner import Captioner, Clips, Dimensions
 from vidcap.methods.common.layers import Attention, KeysValues, KVCache, ModuleList, feed_forward
 
 
-class Memory(NamedTuple):
+class VisualMemory(NamedTuple):
     """What the words attend to."""
 
     layers: list[KeysValues]
@@ -50,8 +50,8 @@ class WordEmbedding(nn.Module):
             nn.init.normal_(table, std=0.02)
 
     def forward(self, words: Tensor, past: KVCache | None) -> Tensor:
-        start = past.length if past else 0
-        return self.norm(self.word(words) + self.position[start : start + words.shape[-1]])
+        positions = past.position(self.position) if past else self.position[: words.shape[-1]]
+        return self.norm(self.word(words) + positions)
 
 
 class EncoderLayer(nn.Module):
@@ -119,14 +119,14 @@ class EncoderDecoder(Captioner):
             x = layer(x, layer.project_kv(x), mask)
         x = self.encoder_norm(x)
         layers = [layer.cross_attention.project_kv(x) for layer in self.decoder]
-        return Memory(layers, attention_gates(clips))
+        return VisualMemory(layers, attention_gates(clips))
 
     def decode(self, memory: Any, words: Tensor, past: KVCache | None = None) -> Tensor:
         return self.run_decoder(memory, self.words(words, past), past)
 
     def run_decoder(
         self,
-        memory: Memory,
+        memory: VisualMemory,
         u: Tensor,
         past: KVCache | None,
         between: Callable[[int, Tensor], Tensor] | None = None,

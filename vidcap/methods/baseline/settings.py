@@ -1,5 +1,6 @@
 """The baseline's settings, which MoP-VC and MAMS extend."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, PositiveInt, model_validator
@@ -7,6 +8,8 @@ from pydantic import Field, PositiveInt, model_validator
 from vidcap.methods.common.settings import ConsensusSettings
 
 Share = Annotated[float, Field(ge=0, lt=1)]
+
+_USUAL_VOTE = 0.6
 
 
 class CaptionerSettings(ConsensusSettings):
@@ -19,6 +22,8 @@ class CaptionerSettings(ConsensusSettings):
     paper: ClassVar[dict[str, Any]] = {
         **legacy,
         "frames": 20,
+        "pooled": True,
+        "min_count": 3,
         "width": 512,
         "heads": 8,
         "hidden": 2048,
@@ -31,11 +36,13 @@ class CaptionerSettings(ConsensusSettings):
         "consensus": 0,
         "average": 0.0,
         "max_words": 48,
+        "learning_rate": 4e-3,
+        "weight_decay": 0.0,
+        # MoP-VC has 512 captions a step, and 50 passes over MSR-VTT's 20 captions a clip.
         "batch_size": 64,
         "captions_per_clip": 8,
-        "learning_rate": 5e-4,
-        "weight_decay": 0.0,
-        "epochs": 50,
+        "epochs": 125,
+        "patience": 125,
     }
 
     base: str = Field(
@@ -64,19 +71,25 @@ class CaptionerSettings(ConsensusSettings):
         description="Draw a caption in proportion to this power of its CIDEr against the clip's "
         "other captions. Zero draws evenly.",
     )
-    neighbours: float | None = Field(
-        0.6,
+    self_critical: float = Field(
+        0.0,
         ge=0,
         le=1,
-        description="The weight of the nearest training clips' captions against the samples. With "
-        "zero, no training caption votes. With `null`, the run stores none.",
+        description="In this last share of the steps, learn from the CIDEr of the model's samples.",
+    )
+    neighbours: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="The weight of the nearest training clips' captions in a vote with the "
+        f"samples, such as {_USUAL_VOTE}. **The run then stores its training captions.**",
     )
     text_match: float = Field(
         0.75,
         ge=0,
         le=1,
         description="The part of the whole vote for the training captions that the encoder's text "
-        "tower matches to the clip. It counts only if the encoder has one.",
+        "tower matches to the clip. If you set it above zero, it turns the vote on.",
     )
     extra_samples: int = Field(
         64,
@@ -86,6 +99,17 @@ class CaptionerSettings(ConsensusSettings):
     )
     average: float = Field(0.2, ge=0, le=1)
     learning_rate: float = Field(2e-3, gt=0)
+
+    @classmethod
+    def from_preset(cls, preset: str, changes: Mapping[str, Any]) -> Self:
+        settings = super().from_preset(preset, changes)
+        if "text_match" in changes and settings.text_match and "neighbours" not in changes:
+            return settings.model_copy(update={"neighbours": _USUAL_VOTE})
+        return settings
+
+    def planned_patience(self, epochs: int) -> int:
+        """Stopping early could skip the self-critical steps."""
+        return self.patience or epochs if self.self_critical else super().planned_patience(epochs)
 
     @property
     def samples(self) -> int:

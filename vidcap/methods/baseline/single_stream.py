@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from vidcap.methods.baseline.model import (
     EncoderLayer,
-    Memory,
     VisualEmbedding,
+    VisualMemory,
     WordEmbedding,
     attention_gates,
 )
@@ -30,7 +30,7 @@ class SingleStream(Captioner):
         self.layers = ModuleList[EncoderLayer](EncoderLayer(size) for _ in range(depth))
         self.norm = nn.LayerNorm(size.width)
 
-    def encode(self, clips: Clips) -> Memory:
+    def encode(self, clips: Clips) -> VisualMemory:
         x = self.visual(clips)
         mask = None if clips.mask is None else clips.mask[:, None]
         memory = []
@@ -38,14 +38,11 @@ class SingleStream(Captioner):
             memory.append(layer.project_kv(x))
             if layer is not self.layers[-1]:  # nothing reads the last layer's visual output
                 x = layer(x, memory[-1], mask)
-        return Memory(memory, attention_gates(clips))
+        return VisualMemory(memory, attention_gates(clips))
 
-    def decode(self, memory: Memory, words: Tensor, past: KVCache | None = None) -> Tensor:
+    def decode(self, memory: VisualMemory, words: Tensor, past: KVCache | None = None) -> Tensor:
         clips, captions, length = words.shape
-        if past is None:
-            visible = causal_mask(length, words.device)
-        else:
-            visible = torch.ones(1, past.length + 1, dtype=torch.bool, device=words.device)
+        visible = past.visible(words.device) if past else causal_mask(length, words.device)
         # A clip's captions lie end to end behind its visual tokens, each blind to the others.
         among_words = torch.block_diag(*[visible] * captions)
         mask = F.pad(among_words, (memory.layers[0].keys.shape[2], 0), value=1)

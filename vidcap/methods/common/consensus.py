@@ -10,11 +10,13 @@ from itertools import takewhile
 from typing import Protocol
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from vidcap.methods.common.beam import forbid
-from vidcap.methods.common.captioner import BOS, EOS, UNK, Captioner, Clips
+from vidcap.methods.common.beam import Search, forbid
+from vidcap.methods.common.captioner import BOS, EOS, PAD, UNK, Captioner, Clips
 from vidcap.methods.common.layers import KVCache
+from vidcap.methods.common.loss import skips_unused
 
 _TEMPERATURE, _TOP_K = 0.8, 20
 _ORDERS = (1, 2, 3, 4)
@@ -32,7 +34,12 @@ class Decoder(Protocol):
 
 @torch.no_grad()
 def sample(
-    decoder: Decoder, mask: Callable[[Tensor, Tensor], None], end: int, count: int, steps: int
+    decoder: Decoder,
+    mask: Callable[[Tensor, Tensor], None],
+    end: int,
+    count: int,
+    steps: int,
+    seed: int = 0,
 ) -> list[list[list[int]]]:
     """`count` captions a clip, by top-k sampling. Those that are equal so far share a branch.
 
@@ -40,8 +47,7 @@ def sample(
     """
     logits = decoder.next_tokens()
     device = logits.device
-    # The random draws are the same for each clip, so that its batch cannot change its caption.
-    uniform = torch.rand(steps, count, 1, generator=torch.Generator().manual_seed(0)).to(device)
+    uniform = _uniform(steps, count, seed).to(device)
     clip = torch.arange(len(logits), device=device)[:, None]
     said = torch.full((len(clip), count, steps), end, device=device)
     branch = torch.zeros_like(said[..., 0])  # (B, count): the branch that each sample is on
@@ -50,9 +56,7 @@ def sample(
     for step in range(steps):
         mask(logits, said[clip, leaders, :step])
         top, words = (part[clip, branch] for part in logits.topk(min(_TOP_K, logits.shape[-1])))
-        shares = (top / _TEMPERATURE).softmax(-1).cumsum(-1)
-        drawn = (shares < uniform[step] * shares[..., -1:]).sum(-1, keepdim=True)
-        said[..., step] = words.gather(-1, drawn)[..., 0].where(going, end)
+        said[..., step] = _draw(top, words, uniform[step]).where(going, end)
         going = said[..., step] != end
         if step + 1 == steps or not going.any():
             break
@@ -64,6 +68,34 @@ def sample(
         branch = (leads.cumsum(-1) - 1).clamp_min(0)[clip, first]
         logits = decoder.next_tokens()
     return [[list(takewhile(end.__ne__, row)) for row in own] for own in said.tolist()]
+
+
+def _uniform(steps: int, count: int, seed: int) -> Tensor:
+    """The random draws are the same for each clip, so that its batch cannot change its caption."""
+    return torch.rand(steps, count, 1, generator=torch.Generator().manual_seed(seed))
+
+
+def _draw(logits: Tensor, words: Tensor, uniform: Tensor) -> Tensor:
+    shares = (logits / _TEMPERATURE).softmax(-1).cumsum(-1)
+    return words.gather(-1, (shares < uniform * shares[..., -1:]).sum(-1, keepdim=True))[..., 0]
+
+
+class Sampling(Search):
+    """`sample` for a GPU, which would have to wait to learn how many branches there are."""
+
+    def __init__(
+        self, captioner: Captioner, clips: Clips, count: int, max_words: int, seed: int = 0
+    ) -> None:
+        super().__init__(captioner, clips, count, max_words, static=True)
+        self._uniform = _uniform(max_words + 1, count, seed).to(self.words.device)
+
+    def step(self) -> None:
+        logits = self._logits()
+        forbid(logits, self.words, self.newest, self.max_words)
+        top, words = logits.topk(min(_TOP_K, logits.shape[-1]))
+        drawn = _draw(top, words, self._uniform.index_select(0, self.newest))
+        self.past.advance()
+        self._append(drawn.masked_fill(self.finished, PAD))
 
 
 class _CaptionerDecoder:
@@ -82,13 +114,18 @@ class _CaptionerDecoder:
 
 @torch.no_grad()
 def sample_captions(
-    captioner: Captioner, clips: Clips, count: int, max_words: int
+    captioner: Captioner, clips: Clips, count: int, max_words: int, seed: int = 0
 ) -> list[list[list[int]]]:
-    def mask(logits: Tensor, said: Tensor) -> None:
-        words = torch.nn.functional.pad(said, (1, 0), value=BOS)
-        forbid(logits, words, last=said.shape[-1] == max_words)
+    if not skips_unused(clips.tokens):
+        search = Sampling(captioner, clips, count, max_words, seed)
+        search.run()
+        return [[[w for w in row if w > UNK] for row in own] for own in search.words.tolist()]
 
-    return sample(_CaptionerDecoder(captioner, clips), mask, EOS, count, max_words + 1)
+    def mask(logits: Tensor, said: Tensor) -> None:
+        words = F.pad(F.pad(said, (1, 0), value=BOS), (0, 1), value=PAD)
+        forbid(logits, words, said.new_full((1,), said.shape[-1]), max_words)
+
+    return sample(_CaptionerDecoder(captioner, clips), mask, EOS, count, max_words + 1, seed)
 
 
 def minimum_bayes_risk(captions: Sequence[list[int]], commonest: int = UNK + 1) -> list[int]:

@@ -12,6 +12,7 @@ from vidcap.errors import InputError, UsageError
 from vidcap.features.settings import FeatureSettings
 from vidcap.features.store import Store, dataset_settings, open_cached, open_external
 from vidcap.methods.common.method import Inputs, Method, Request, S
+from vidcap.runtime.checksum import checksum
 from vidcap.runtime.terminal import log
 
 T = TypeVar("T")
@@ -40,6 +41,11 @@ def spread(count: int, available: int) -> list[int]:
 def at_most(count: int, items: Sequence[T]) -> list[T]:
     """All the items, or `count` of them, evenly spread."""
     return [items[index] for index in spread(min(count, len(items)), len(items))]
+
+
+def own_generator(features: NDArray[np.float16]) -> np.random.Generator:
+    """Seeded by the clip, so that a random control gives it the same caption each time."""
+    return np.random.default_rng(int(checksum(features.tobytes()), 16))
 
 
 class FeatureMethod(Method[S]):

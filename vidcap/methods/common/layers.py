@@ -32,11 +32,22 @@ class KeysValues(NamedTuple):
 
 
 class KVCache:
-    """The key-value cache: what each causal attention has seen of the words so far."""
+    """The key-value cache: what each causal attention has seen of the words so far.
+
+    This one grows, which saves a CPU the work on words that are yet to come.
+    """
 
     def __init__(self) -> None:
         self.length = 0
         self._seen: dict[nn.Module, KeysValues] = {}
+
+    def position(self, table: Tensor) -> Tensor:
+        """(1, d): the newest word's row of a table of positions."""
+        return table[self.length, None]
+
+    def visible(self, device: torch.device) -> Tensor:
+        """(1, keys): which of the keys that `extend` gives are real."""
+        return torch.ones(1, self.length + 1, dtype=torch.bool, device=device)
 
     def extend(self, attention: nn.Module, new: KeysValues) -> KeysValues:
         if attention in self._seen:
@@ -44,11 +55,43 @@ class KVCache:
         self._seen[attention] = new
         return new
 
-    def advance(self, rows: Tensor) -> None:
-        """End a step. Beam i of the B·C goes on from beam `rows[i]`."""
+    def advance(self, rows: Tensor | None = None) -> None:
+        """End a step. Beam i of the B·C goes on from beam `rows[i]`, or else from itself."""
         self.length += 1
-        for attention, (keys, values) in self._seen.items():
+        for attention, (keys, values) in self._seen.items() if rows is not None else ():
             self._seen[attention] = KeysValues(keys[rows], values[rows])
+
+
+class StaticCache(KVCache):
+    """Its tensors keep their shapes and their memory, and it counts its steps on the device.
+
+    Every step is then the same program, which can be compiled or captured as a CUDA graph.
+    """
+
+    def __init__(self, capacity: int, device: torch.device) -> None:
+        self._seen = {}
+        self._step = torch.zeros(1, dtype=torch.long, device=device)
+        self._slots = torch.arange(capacity, device=device)[None]
+
+    def position(self, table: Tensor) -> Tensor:
+        return table.index_select(0, self._step)
+
+    def visible(self, device: torch.device) -> Tensor:
+        return self._slots <= self._step
+
+    def extend(self, attention: nn.Module, new: KeysValues) -> KeysValues:
+        if attention not in self._seen:
+            shape = *new.keys.shape[:-2], self._slots.shape[1], new.keys.shape[-1]
+            self._seen[attention] = KeysValues(*(part.new_zeros(shape) for part in new))
+        for stored, part in zip(self._seen[attention], new, strict=True):
+            stored.index_copy_(-2, self._step, part)
+        return self._seen[attention]
+
+    def advance(self, rows: Tensor | None = None) -> None:
+        self._step += 1
+        for pair in self._seen.values() if rows is not None else ():
+            for stored in pair:
+                stored.copy_(stored[rows])
 
 
 def concatenate(first: KeysValues, second: KeysValues) -> KeysValues:
@@ -99,7 +142,7 @@ class Attention(nn.Module):
         if past is None:
             mask = causal_mask(words.shape[2], words.device)
         else:
-            memory, mask = past.extend(self, memory), None
+            memory, mask = past.extend(self, memory), past.visible(words.device)
         return self(words.flatten(0, 1), memory, mask).reshape(words.shape)
 
     def _split_heads(self, x: Tensor) -> Tensor:

@@ -28,6 +28,10 @@ _MOST_CAPTIONS = 40  # of a clip
 _MOST_MATCHES = 1500
 
 
+def is_stored(folder: Path) -> bool:
+    return (folder / _FILE).exists()
+
+
 class Retrieval:
     """The training clips' vectors and captions."""
 

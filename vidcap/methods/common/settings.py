@@ -12,10 +12,11 @@ PRESETS = ("cpu", "paper")
 
 
 class Settings(BaseModel):
-    """The defaults are the `cpu` preset; `paper` lists what the other preset changes."""
+    """The defaults are the `cpu` preset; `paper` lists what that preset changes."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
     paper: ClassVar[dict[str, Any]] = {}
+    variants: ClassVar[dict[str, dict[str, Any]]] = {}  # further presets, as changes to `paper`
     # For each setting that release 0.1.0 did not have, the value that gives its behaviour.
     legacy: ClassVar[dict[str, Any]] = {}
 
@@ -36,8 +37,9 @@ class Settings(BaseModel):
     learning_rate: float = Field(1e-3, gt=0, description="AdamW's highest learning rate.")
     weight_decay: float = Field(0.01, ge=0, description="AdamW's weight decay.")
     warmup: float = Field(
-        0.1, ge=0, le=1, description="The share of steps over which the rate rises. It then falls."
+        0.1, ge=0, le=1, description="The share of steps over which the rate rises."
     )
+    decay: bool = Field(True, description="After the warm-up, let the rate fall towards zero.")
     average: float = Field(
         0.0, ge=0, le=1, description="Keep an average of the weights over this share of the steps."
     )
@@ -49,16 +51,21 @@ class Settings(BaseModel):
         enough = min(math.ceil(self.least_steps / steps_per_epoch), 10 * self.usual_epochs)
         return self.epochs or max(self.usual_epochs, enough)
 
+    def planned_patience(self, epochs: int) -> int:
+        return self.patience or math.ceil(epochs / 2)
+
     def with_beam(self, width: int) -> Self:
         """The settings under `--beam`."""
         return self.from_values({**dict(self), "beam": width})
 
     @classmethod
     def from_preset(cls, preset: str, changes: Mapping[str, Any]) -> Self:
-        if preset not in PRESETS:
-            raise UsageError(f"Unknown preset '{preset}'. {suggest(preset, PRESETS)}")
+        presets = {"cpu": {}, "paper": cls.paper}
+        presets |= {name: cls.paper | own for name, own in cls.variants.items()}
+        if preset not in presets:
+            raise UsageError(f"Unknown preset '{preset}'. {suggest(preset, presets)}")
         newer = {key: cls.model_fields[key].default for key in cls.legacy}
-        return cls.from_values({**newer, **(cls.paper if preset == "paper" else {}), **changes})
+        return cls.from_values({**newer, **presets[preset], **changes})
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> Self:

@@ -51,6 +51,7 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, np.ndarray], Any]:
 
 
 def _checksum(tensors: Mapping[str, np.ndarray]) -> str:
+    """The CRC-32 that this format fixes."""
     checksum = 0
     for name, array in sorted(tensors.items()):
         checksum = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), checksum)

@@ -12,7 +12,7 @@ from vidcap.methods.baseline.bases import Base
 from vidcap.methods.baseline.method import Baseline, Features
 from vidcap.methods.baseline.settings import CaptionerSettings
 from vidcap.methods.common.explanations import Selection
-from vidcap.methods.common.features import at_most
+from vidcap.methods.common.features import at_most, own_generator
 from vidcap.methods.common.method import Decoded, Inputs
 from vidcap.methods.mams import routes, selection
 from vidcap.methods.mams.model import CONTROLS, Mams, Routing
@@ -45,6 +45,7 @@ class MamsMethod(Baseline):
         return self.model.body
 
     def begin_step(self, progress: float) -> None:
+        super().begin_step(progress)
         self.mams.warming_up = progress < self.settings.route_warmup
 
     def end_epoch(self, inputs: Inputs) -> None:
@@ -137,7 +138,7 @@ class MamsMethod(Baseline):
         self, features: Features, clip_id: str | None, random: np.random.Generator | None
     ) -> dict[str, np.ndarray]:
         visual, settings = super()._visual(features, clip_id, random), self.settings
-        random = random or routes.own_generator(features)
+        random = random or own_generator(features)
         if settings.route in CONTROLS:
             small = self.mams.routing.small_frames
             visual["lottery"] = routes.lottery(settings.route, len(features), small, random)

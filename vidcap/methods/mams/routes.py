@@ -1,6 +1,5 @@
 """What MAMS does in the same way over any captioner: module sizes, controls and route shares."""
 
-import zlib
 from collections import Counter
 from collections.abc import Sequence
 
@@ -24,11 +23,6 @@ def small_modules(wanted: tuple[int, ...] | None, frames: int) -> tuple[int, ...
             "Lower small_frames, or extract more frames."
         )
     return small
-
-
-def own_generator(features: NDArray[np.float16]) -> np.random.Generator:
-    """Seeded by the clip, so that a control gives it the same caption each time."""
-    return np.random.default_rng(zlib.crc32(features.tobytes()))
 
 
 def lottery(

@@ -36,7 +36,7 @@ class MamsSettings(SyntaxSettings):
     }
     legacy = SyntaxSettings.legacy | _paper_form
     paper = SyntaxSettings.paper | _paper_form
-    paper |= {"frames": 32, "route_warmup": 0.1, "share_decoder": False}
+    paper |= {"pooled": False, "thresholds": None, "route_warmup": 0.1, "share_decoder": False}
 
     scorer: Literal["taught", "attention", "random"] = Field(
         "taught",

@@ -1,6 +1,5 @@
 """MoP-VC as a base: its pools and tags, and what its experts did for a caption."""
 
-import zlib
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,6 +13,7 @@ from vidcap.methods.baseline.bases import Base
 from vidcap.methods.baseline.method import Baseline
 from vidcap.methods.common.captioner import Captioner, Clips, Dimensions
 from vidcap.methods.common.explanations import ExpertChoices
+from vidcap.methods.common.features import own_generator
 from vidcap.methods.common.method import Inputs
 from vidcap.methods.common.neighbours import clip_vector, group_numbers
 from vidcap.methods.mopvc.experts import ACTIVE_EXPERTS
@@ -23,9 +23,11 @@ from vidcap.methods.mopvc.pooling import TrainingPool, open_pool
 from vidcap.methods.mopvc.ranker import Ranker
 from vidcap.methods.mopvc.settings import MopVcSettings, SyntaxSettings
 from vidcap.methods.mopvc.tagging import DEFAULT_TAGGER, TAGS, load_tagger
+from vidcap.methods.mopvc.usage import NearestUsage, RegressedUsage, Usage
 from vidcap.runtime.terminal import log
 
 _WORDS_SHOWN = 3
+_USAGE: dict[str, type[Usage]] = {"regression": RegressedUsage, "combined": NearestUsage}
 
 
 class MopVcBase(Base):
@@ -40,7 +42,7 @@ class MopVcBase(Base):
 
     def build(self, size: Dimensions) -> MopVc:
         settings = self.settings
-        scored = settings.ranker == "combined"
+        scored = settings.ranker != "paper"
         syntax = Syntax(
             tags=len(TAGS),
             categories=self.categories,
@@ -63,8 +65,8 @@ class MopVcBase(Base):
         self.pool, groups = self.training.pool, group_numbers(clips)
         self._groups = groups
         self._group_of = {clip.id: group for clip, group in zip(clips, groups, strict=True)}
-        if settings.ranker == "combined":
-            self.ranker = Ranker.fit(self.training, groups)
+        if settings.ranker != "paper":
+            self.ranker = Ranker.fit(self.training, groups, _USAGE[settings.ranker])
 
     def save(self, folder: Path) -> None:
         self.pool.save(folder / POOL_FILE)
@@ -73,8 +75,8 @@ class MopVcBase(Base):
 
     def restore(self, folder: Path) -> None:
         self.pool = Pool.load(folder / POOL_FILE)
-        if self.settings.ranker == "combined":
-            self.ranker = Ranker.load(folder)
+        if self.settings.ranker != "paper":
+            self.ranker = Ranker.load(folder, _USAGE[self.settings.ranker])
 
     def ranked(
         self, features: NDArray[np.float16], clip_id: str | None = None
@@ -95,8 +97,7 @@ class MopVcBase(Base):
     def extras(self, features: NDArray[np.float16], clip_id: str | None) -> dict[str, np.ndarray]:
         settings, index = self.settings, self.vocabulary.index
         ranked = self.ranked(features, clip_id)
-        # The clip seeds the controls' draws, so that its pools are the same each time.
-        random = np.random.default_rng(zlib.crc32(features.tobytes()))
+        random = own_generator(features)
         pools = np.full((settings.pools, settings.pool_size), PAD)
         scores = np.zeros((*pools.shape, 2), np.float32)
         for row, category in enumerate(self.categories):

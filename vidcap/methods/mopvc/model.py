@@ -11,8 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from vidcap.methods.baseline.model import EncoderDecoder
-from vidcap.methods.baseline.model import Memory as VisualMemory
+from vidcap.methods.baseline.model import EncoderDecoder, VisualMemory
 from vidcap.methods.common.captioner import PAD, Captions, Clips, Dimensions
 from vidcap.methods.common.layers import Attention, KeysValues, KVCache, feed_forward
 from vidcap.methods.common.loss import Loss

@@ -1,7 +1,5 @@
 """Building the part-of-speech pool of a training split, and keeping it beside the cache."""
 
-import hashlib
-import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -32,12 +30,11 @@ class TrainingPool:
 
 
 def open_pool(inputs: Inputs, tagger: str | None, candidates: int) -> TrainingPool:
-    """The stored pool, built first if it is missing or from other captions or another tagger."""
+    """The stored pool, built first if it is missing, or does not fit the captions or tagger."""
     assert inputs.folder is not None
     path = inputs.folder / POOL_FILE
     clips = inputs.split("train")
     captions = tokenised(clips)
-    digest = hashlib.blake2b(json.dumps(captions, sort_keys=True).encode()).hexdigest()[:24]
     # Read on every call: prototypes must come from the very frames that a run looks at.
     vectors = np.stack([clip_vector(inputs.read(clip)) for clip in clips])
 
@@ -49,7 +46,8 @@ def open_pool(inputs: Inputs, tagger: str | None, candidates: int) -> TrainingPo
             return None
 
     def fits(pool: Pool) -> bool:
-        if pool.notes["captions"] != digest or tagger not in (None, pool.notes["tagger"]):
+        every = (" ".join(words) for own in captions.values() for words in own)
+        if tagger not in (None, pool.notes["tagger"]) or {*every} - pool.notes["tags"].keys():
             return False
         entries = (entries_of(own, pool.notes["tags"]) for own in captions.values())
         return pool.candidates == choose_candidates(entries, candidates)
@@ -63,7 +61,7 @@ def open_pool(inputs: Inputs, tagger: str | None, candidates: int) -> TrainingPo
                 log.info("Building the part-of-speech pool with %s.", name)
                 tags = _tags(captions, name, pool)
                 pool = _build(inputs, captions, tags, vectors, candidates)
-                pool.notes.update(tagger=name, tags=tags, captions=digest)
+                pool.notes.update(tagger=name, tags=tags)
                 pool.save(path)
 
     tags = pool.notes["tags"]

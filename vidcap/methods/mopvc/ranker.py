@@ -1,13 +1,12 @@
 """Our ranking of pool words: what share of a clip's captions is likely to use each one?
 
-A logistic regression weighs how common the word is, how often the nearest training clips use it,
-and how well the text tower matches it to the clip. It is fitted on the training clips. Each of
-them is judged without the clips of its own source video, as a new clip would be.
+A logistic regression weighs how common the word is, how often clips that look alike use it, and
+how well the text tower matches it to the clip. It is fitted on the training clips.
 """
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +16,7 @@ from vidcap.methods.common.neighbours import Neighbours, unit
 from vidcap.methods.common.tensor_file import read_tensors, write_tensors
 from vidcap.methods.mopvc.pool import entries_of
 from vidcap.methods.mopvc.pooling import TrainingPool
+from vidcap.methods.mopvc.usage import LeftOut, RegressedUsage, Usage
 
 _FILE, _FORMAT = "ranker.safetensors", "vidcap-ranker"
 _CLIPS_TO_FIT = 512
@@ -27,14 +27,15 @@ _RAREST = 1e-4  # the share of captions assumed for a word that no clip uses
 
 @dataclass(frozen=True)
 class Ranker:
-    neighbours: Neighbours
-    usage: NDArray[np.float16]  # (clips, candidates): the share of a clip's captions with the word
-    totals: NDArray[np.float64]  # (candidates,): the sum of `usage` over clips
+    usage: Usage
+    mean: NDArray[np.float32]  # (D,): of the training clips' unit vectors
     text: NDArray[np.float32]  # (candidates, D): zero if the encoder has no text tower
     coefficients: NDArray[np.float64]
 
     @classmethod
-    def fit(cls, training: TrainingPool, groups: NDArray[np.int64]) -> Self:
+    def fit(
+        cls, training: TrainingPool, groups: NDArray[np.int64], kind: type[Usage] = RegressedUsage
+    ) -> Self:
         pool, vectors = training.pool, training.clip_vectors
         columns = {entry: column for column, entry in enumerate(pool.candidates)}
         usage = np.zeros((len(vectors), len(columns)))
@@ -49,39 +50,38 @@ class Ranker:
             text = unit(pool.vectors).astype(np.float32)
             text -= text.mean(0)
             text /= max((neighbours.vectors @ text.T).std(), 1e-6)
-        shares = usage.astype(np.float16)
-        ranker = cls(neighbours, shares, shares.sum(0, np.float64), text, np.zeros(0))
+        ranker = cls(
+            kind.fit(neighbours.vectors, usage, groups), neighbours.mean, text, np.zeros(0)
+        )
         rows = spread(min(len(vectors), _CLIPS_TO_FIT), len(vectors))
         evidence = [ranker._evidence(vectors[row], groups == groups[row]) for row in rows]
         fitted = _logistic_regression(np.concatenate(evidence), usage[rows].flatten())
         return replace(ranker, coefficients=fitted)
 
-    def scores(
-        self, vector: np.ndarray, left_out: NDArray[np.bool_] | None = None
-    ) -> NDArray[np.float32]:
+    def scores(self, vector: np.ndarray, left_out: LeftOut = None) -> NDArray[np.float32]:
         """(candidates, 2): each word's log-odds for the clip, and its gain over the usual odds."""
         evidence = self._evidence(vector, left_out)
         log_odds = evidence @ self.coefficients
         return np.stack([log_odds, log_odds - evidence[:, 0]], axis=1).astype(np.float32)
 
     def save(self, folder: Path) -> None:
-        arrays = {name: value for name, value in vars(self).items() if name != "neighbours"}
-        write_tensors(folder / _FILE, _FORMAT, arrays | vars(self.neighbours))
+        arrays = {name: value for name, value in vars(self).items() if name != "usage"}
+        write_tensors(folder / _FILE, _FORMAT, arrays | self.usage.arrays)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        arrays, _ = read_tensors(folder / _FILE, _FORMAT)
-        return cls(Neighbours(arrays.pop("vectors"), arrays.pop("mean")), **arrays)
+    def load(cls, folder: Path, kind: type[Usage]) -> Self:
+        arrays: dict[str, Any] = read_tensors(folder / _FILE, _FORMAT)[0]
+        own = [arrays.pop(name) for name in ("mean", "text", "coefficients")]
+        return cls(kind(**arrays), *own)
 
-    def _evidence(self, vector: np.ndarray, left_out: NDArray[np.bool_] | None) -> np.ndarray:
+    def _evidence(self, vector: np.ndarray, left_out: LeftOut) -> np.ndarray:
         """(candidates, terms). The first term is the word's log-odds over all clips."""
-        own = self.usage[:0] if left_out is None else self.usage[left_out]
-        usual = (self.totals - own.sum(0, np.float64)) / max(len(self.usage) - len(own), 1)
-        usual = usual.clip(0, 0.99) + _RAREST
+        centred = unit(unit(vector) - self.mean).astype(np.float32)
+        usual, expected = self.usage.shares(centred, left_out)
+        usual = usual.astype(np.float64).clip(0, 0.99) + _RAREST
         prior = np.log(usual / (1 - usual))
-        rows, weights = self.neighbours.nearest(vector, left_out=left_out)
-        nearby = np.log(0.2 + 0.8 * (weights @ self.usage[rows].astype(np.float32)) / usual)
-        match = self.text @ self.neighbours.centred(vector)
+        nearby = np.log(0.2 + 0.8 * expected / usual)
+        match = self.text @ centred
         terms = prior, np.ones_like(prior), nearby, match, nearby * prior, match * prior, match**2
         return np.stack(terms, axis=1)
 

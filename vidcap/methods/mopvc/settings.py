@@ -25,13 +25,14 @@ class SyntaxSettings(CaptionerSettings):
     candidates: PositiveInt = Field(
         600, description="A pool is chosen from this many of its category's commonest words."
     )
-    ranker: Literal["combined", "paper"] = Field(
-        "combined",
-        description="`combined` weighs the text tower, the nearest clips and frequency. `paper` "
-        "uses the text tower alone, or word prototypes if the encoder has none.",
+    ranker: Literal["regression", "combined", "paper"] = Field(
+        "regression",
+        description="`regression` weighs the text tower, frequency and a regression on the "
+        "features. `combined` asks the nearest clips instead, **and stores each clip's words in "
+        "the run**. `paper` uses the text tower alone, or word prototypes if there is none.",
     )
     copy_words: bool = Field(
-        True, description="Add the `combined` ranker's scores to the logits of the pool's words."
+        True, description="Add the scores of our rankers to the logits of the pool's words."
     )
     pool_masked: Share = Field(0.0, description="Hide this share of each pool.")
     random_pools: bool = Field(False, description="Draw the pools at random, as a control.")

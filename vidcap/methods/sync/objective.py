@@ -20,6 +20,7 @@ class Ordering(NamedTuple):
     start_weight: float
     order_weight: float
     guide_weight: float
+    join_weight: float = 0.0
 
 
 class SyncModel(nn.Module):
@@ -53,8 +54,9 @@ class SyncModel(nn.Module):
         places: Tensor,  # (B, L), of each word in its caption: 1.5 is halfway through phrase 1
         phrases: Tensor,  # (B, K, action words)
         counts: Tensor,  # how many of the K are real
+        aims: Tensor | None = None,  # (B, L): a frame for each word of a joined clip, or NaN
     ) -> Loss:
-        rest = lengths, words, places, phrases, counts
+        rest = lengths, words, places, phrases, counts, *([] if aims is None else [aims])
         if not skips_unused(features):
             return self._loss(features, *rest)
         # Half of a batch of motions is padding, unless those of like length go together.
@@ -72,6 +74,7 @@ class SyncModel(nn.Module):
         places: Tensor,
         phrases: Tensor,
         counts: Tensor,
+        aims: Tensor | None = None,
     ) -> Loss:
         frames = self.perceive(features, lengths)
         # Detached, or the ordering losses would have the tagger tell time and not actions.
@@ -82,12 +85,15 @@ class SyncModel(nn.Module):
         surprise = functional.cross_entropy(
             logits.flatten(0, 1).float(), targets.flatten(), ignore_index=PAD, reduction="none"
         )
-        margin, start_weight, order_weight, guide_weight = self.ordering
+        margin, start_weight, order_weight, guide_weight, join_weight = self.ordering
         parts = {
             "words": surprise.view_as(targets).sum(dim=1) / steps,
             "start": start_weight * centres[:, 0],
             "order": order_weight * order_loss(centres, steps, lengths, margin),
         }
+        if aims is not None:
+            off = (centres - aims.nan_to_num()).abs() * aims.isfinite() / lengths[:, None]
+            parts["join"] = join_weight * off.sum(dim=1) / steps
         if self.tagger is not None:
             scores = self.tagger.scores(frames, phrases)
             parts["alignment"] = forward_sum_loss(scores, lengths, counts)

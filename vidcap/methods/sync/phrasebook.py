@@ -13,7 +13,7 @@ from vidcap.corpus.vocabulary import UNK, Vocabulary
 from vidcap.motion.phrases import action_of, lead_length, split_phrases
 
 _MOST_ACTIONS = 200
-_LEAST_USES = 3
+_LEAST_CLIPS = 3
 _CLOSED_SHARE = 0.98
 
 
@@ -31,20 +31,24 @@ class Phrasebook:
     is_closed: bool
 
     @classmethod
-    def build(cls, captions: Iterable[Sequence[str]], vocabulary: Vocabulary) -> Self:
+    def build(cls, clips: Iterable[Sequence[Sequence[str]]], vocabulary: Vocabulary) -> Self:
+        """An action is kept only if several clips have it."""
         subjects: Counter[tuple[str, ...]] = Counter()
         wordings: dict[tuple[str, ...], Counter[tuple[str, ...]]] = defaultdict(Counter)
-        for caption in captions:
-            subjects[tuple(caption[: lead_length(caption)])] += 1
-            for phrase in split_phrases(caption):
+        users: Counter[tuple[str, ...]] = Counter()
+        for captions in clips:
+            phrases = [phrase for caption in captions for phrase in split_phrases(caption)]
+            subjects.update(tuple(caption[: lead_length(caption)]) for caption in captions)
+            users.update({*map(action_of, phrases)})
+            for phrase in phrases:
                 wordings[action_of(phrase)][tuple(phrase[lead_length(phrase) :])] += 1
-        ranked = sorted(wordings.values(), key=Counter.total, reverse=True)
-        common = [uses for uses in ranked[:_MOST_ACTIONS] if uses.total() >= _LEAST_USES]
-        covered, total = (sum(map(Counter.total, group)) for group in (common, ranked))
+        ranked = sorted(wordings, key=lambda action: -wordings[action].total())
+        common = [wordings[a] for a in ranked[:_MOST_ACTIONS] if users[a] >= _LEAST_CLIPS]
+        covered, total = (sum(map(Counter.total, group)) for group in (common, wordings.values()))
         return cls(
             stems=sorted(set(action_of(vocabulary.words[UNK + 1 :]))) or [""],
             subject=list(subjects.most_common(1)[0][0]),
-            actions=[list(uses.most_common(1)[0][0]) for uses in common or ranked[:1]],
+            actions=[list(uses.most_common(1)[0][0]) for uses in common],
             is_closed=covered >= _CLOSED_SHARE * total,
         )
 

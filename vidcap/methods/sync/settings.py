@@ -13,7 +13,11 @@ Window = Annotated[
 
 
 class SyncSettings(Settings):
-    """Windows and the margin count frames at 10 a second."""
+    """Windows and the margin count frames at 10 a second.
+
+    `paper` has the settings for HumanML3D. `--preset paper-kit` has those for KIT-ML: a `width` of
+    64, a `self_window` of 5 and a `start_weight` of 0.001.
+    """
 
     paper: ClassVar[dict[str, Any]] = {
         "features": "global",
@@ -23,10 +27,16 @@ class SyncSettings(Settings):
         "min_count": 3,
         "max_words": 18,
         "epochs": 500,
+        "patience": 500,
+        "warmup": 0.0,
+        "decay": False,
         "batch_size": 128,
         "learning_rate": 1e-4,
         "weight_decay": 0.0,
         "whole_spans": False,
+    }
+    variants: ClassVar[dict[str, dict[str, Any]]] = {
+        "paper-kit": {"width": 64, "self_window": 5, "start_weight": 0.001}
     }
     legacy: ClassVar[dict[str, Any]] = {"whole_spans": False}
     usual_epochs: ClassVar[int] = 8
@@ -68,6 +78,16 @@ class SyncSettings(Settings):
     mirror: bool = Field(
         False, description="Mirror half of the training clips, and their English captions."
     )
+    join: float = Field(
+        0.0,
+        ge=0,
+        le=1,
+        description="The share of the training clips of one action to follow with another such "
+        "clip and its caption. By themselves they teach no order.",
+    )
+    join_weight: float = Field(
+        0.0, ge=0, description="The loss that draws each word of a joined clip into its own part."
+    )
     tagger_layers: int = Field(5, ge=0, le=10, description="The frame tagger's depth; 0 for none.")
     guide_weight: float = Field(
         10.0, ge=0, description="The loss that draws attention to where the tagger puts a phrase."
@@ -88,4 +108,6 @@ class SyncSettings(Settings):
             raise ValueError("width must be a multiple of heads")
         if self.writer == "tagger" and not self.tagger_layers:
             raise ValueError("writer=tagger needs tagger_layers of 1 or more")
+        if self.join_weight and not self.join:
+            raise ValueError("join_weight needs a share of clips to join")
         return self
