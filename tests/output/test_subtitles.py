@@ -1,5 +1,9 @@
+from itertools import pairwise
+
 import av
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from vidcap.output.subtitles import subtitles_of, to_srt, to_vtt
 from vidcap.results import Caption, Segment
@@ -58,7 +62,7 @@ def test_a_description_is_told_apart_from_speech_and_does_not_linger():
     assert to_vtt(subtitles_of(result)).split("\n\n")[1:-1] == [
         "00:00:00.000 --> 00:00:07.000 line:0\n[A man is typing.]",
         "00:00:01.000 --> 00:00:02.000\nHi.",
-        "00:00:20.000 --> 00:00:23.235\nMany people use only the\nkeyboard to navigate websites.",
+        "00:00:20.000 --> 00:00:23.235\nMany people use only the keyboard\nto navigate websites.",
     ]
 
 
@@ -77,3 +81,35 @@ def test_a_doubtful_description_is_left_out_where_there_is_speech():
     spoken = captioned(segments, (Segment(1, 2, "Hi."),))
     assert [cue.text for cue in subtitles_of(spoken)] == ["Hi.", "[A logo.]"]
     assert [cue.text for cue in subtitles_of(captioned(segments))] == ["A tiger.", "A logo."]
+
+
+def test_in_srt_a_description_takes_a_pause_or_stands_above_the_speech():
+    segments = Segment(0, 10, "A desk."), Segment(10, 20, "A lamp.")
+    speech = Segment(0, 3, "Hello."), Segment(9, 16.5, "Look here.")
+    assert to_srt(subtitles_of(captioned(segments, speech))).split("\n\n")[:-1] == [
+        "1\n00:00:00,000 --> 00:00:03,000\nHello.",
+        "2\n00:00:03,000 --> 00:00:07,000\n[A desk.]",
+        "3\n00:00:09,000 --> 00:00:16,500\n[A lamp.]\nLook here.",
+    ]
+
+
+spans = st.lists(st.tuples(st.floats(0, 20), st.floats(0, 9)), max_size=6).map(sorted)
+
+
+@settings(max_examples=50, deadline=None)
+@given(spans, spans)
+def test_no_two_cues_of_an_srt_overlap_and_none_is_lost(seen, said):
+    def texts(letter, spans):
+        return tuple(Segment(a, a + b, f"{letter}{n}") for n, (a, b) in enumerate(spans))
+
+    result = Caption("a", "a.mp4", "", 30, "model", texts("d", seen), speech=texts("s", said))
+    written = to_srt(subtitles_of(result))
+    times = [line.split(" --> ") for line in written.splitlines() if "-->" in line]
+    assert all(start < end for start, end in times)
+    assert all(first[1] <= second[0] for first, second in pairwise(times))
+    assert all(written.count(part.text) == 1 for part in (*result.segments, *result.speech))
+
+
+def test_speech_alone_gives_ordinary_subtitles():
+    result = Caption("a", "a.mp4", "", 9, "whisper", (), speech=(Segment(1, 3, "Hi."),))
+    assert to_vtt(subtitles_of(result)) == "WEBVTT\n\n00:00:01.000 --> 00:00:03.000\nHi.\n\n"

@@ -1,7 +1,8 @@
 """Words into subtitle cues that can be read: two lines of 42 characters, for up to 7 seconds."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate
 
 from rich.cells import cell_len  # a Chinese character is as wide as two letters
@@ -14,6 +15,9 @@ LONGEST_SECONDS = 7.0
 SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[DM]r)(?<!\bMrs)[.!?…。！？؟।]['\"”»)]*$")  # noqa: RUF001
 CLAUSE_END = re.compile(r"[,;:—，、；،]$")  # noqa: RUF001
 
+# At a space, or before a Chinese or Japanese character, but never before a mark that closes.
+_LINE_BREAK = re.compile(r" (?![?!:;»])|(?<=[^\x00-\x7f])(?=[\u3041-\u30fa\u4e00-\u9fff])")
+_LEANING = re.compile(r" [a-zà]{1,3}$")  # mostly an article or a preposition, in any language
 _PAUSE_SECONDS = 1.0
 _OPENERS = frozenset(
     "and or but because so that which who when while if to with for in on".split()  # noqa: SIM905
@@ -27,11 +31,29 @@ def as_cues(
     cues: list[Segment] = []
     first = 0
     for last, word in enumerate(words, 1):
-        is_over = last == len(words) or words[last].start - word.end > _PAUSE_SECONDS
-        if is_over or SENTENCE_END.search(word.text):
+        if last == len(words) or _ends_sentence(word, words[last]):
             cues += _fitted(words[first:last], longest_seconds, margin)
             first = last
     return cues
+
+
+def sentences(cues: Iterable[Segment], longest_seconds: float = 20) -> list[Segment]:
+    """Whole sentences, for readers. Whisper may leave out all punctuation, so they have a limit."""
+    groups: list[list[Segment]] = []
+    for cue in cues:
+        is_full = not groups or cue.end - groups[-1][0].start > longest_seconds
+        if is_full or _ends_sentence(groups[-1][-1], cue):
+            groups.append([])
+        groups[-1].append(cue)
+    return [replace(group[0], end=group[-1].end, text=joined(group)) for group in groups]
+
+
+def joined(cues: Iterable[Segment]) -> str:
+    """Their texts in a row, with no space between two Chinese or Japanese characters."""
+    text = ""
+    for cue in cues:
+        text += cue.text if not text or cell_len(text[-1] + cue.text[:1]) == 4 else f" {cue.text}"
+    return text
 
 
 def spread(segment: Segment) -> list[Segment]:
@@ -43,18 +65,32 @@ def spread(segment: Segment) -> list[Segment]:
 
 
 def in_lines(text: str) -> str:
-    """Two lines of about equal width, where one would be too wide."""
-    spaces = [space.start() for space in re.finditer(" ", text)]
-    if cell_len(text) <= LINE_WIDTH or not spaces:
+    """Two lines where one would be too wide: about equal, and by preference parted at a comma."""
+    if cell_len(text) <= LINE_WIDTH:
         return text
-    place = min(spaces, key=lambda place: max(cell_len(text[:place]), cell_len(text[place + 1 :])))
-    return f"{text[:place]}\n{text[place + 1 :]}"
+    ways = [(text[: gap.start()], text[gap.end() :]) for gap in _LINE_BREAK.finditer(text)]
+
+    def fault(lines: Sequence[str]) -> tuple[int, int]:
+        width = max(map(cell_len, lines))
+        is_clause = CLAUSE_END.search(lines[0])
+        return max(width, LINE_WIDTH - 1), width - 8 * bool(is_clause) + 4 * bool(
+            _LEANING.search(lines[0])
+        )
+
+    return "\n".join(min(ways, key=fault, default=(text,)))
 
 
 def fits(text: str, margin: int = 0) -> bool:
     """Whether two lines hold it, with `margin` characters to spare on each."""
-    width = LINE_WIDTH if " " in text else 2 * LINE_WIDTH  # players break unspaced scripts
-    return all(cell_len(line) <= width - margin for line in in_lines(text).split("\n"))
+    return all(cell_len(line) <= LINE_WIDTH - margin for line in in_lines(text).split("\n"))
+
+
+def _ends_sentence(part: Segment, following: Segment) -> bool:
+    return (
+        following.start - part.end > _PAUSE_SECONDS
+        or following.language != part.language
+        or bool(SENTENCE_END.search(part.text))
+    )
 
 
 def _fitted(words: Sequence[Segment], longest_seconds: float, margin: int) -> Iterator[Segment]:
@@ -62,7 +98,7 @@ def _fitted(words: Sequence[Segment], longest_seconds: float, margin: int) -> It
     start, end = words[0].start, words[-1].end
     text = "".join(word.text for word in words).strip()
     if len(words) == 1 or (fits(text, margin) and end - start <= longest_seconds):
-        yield Segment(start, end, text)
+        yield Segment(start, end, text, language=words[0].language)
         return
     widths = list(accumulate(cell_len(word.text) for word in words))
 
@@ -71,6 +107,7 @@ def _fitted(words: Sequence[Segment], longest_seconds: float, margin: int) -> It
         return (
             0.3 * bool(CLAUSE_END.search(before.text))
             + 0.12 * (after.text.strip() in _OPENERS)
+            - 0.1 * bool(_LEANING.search(before.text))
             + 0.3 * min(after.start - before.end, 1)
             - abs(widths[place - 1] / widths[-1] - 0.5)
         )
