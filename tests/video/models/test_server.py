@@ -1,4 +1,4 @@
-"""`--server`, against a mock of OpenAI's chat API on the loopback interface."""
+"""`--server`, against a mock of OpenAI's and Ollama's chat APIs on the loopback interface."""
 
 import base64
 import io
@@ -15,7 +15,7 @@ from PIL import Image
 
 import vidcap
 from vidcap.demo.film import write_film
-from vidcap.video.models.server import _key
+from vidcap.video.models.connection import credentials
 
 KEY = "sk-a-secret-of-the-test"
 COLOURS = ["red", "green", "blue"]
@@ -42,12 +42,20 @@ def colour(request):
 
 
 class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.headers.append(str(self.headers))
+        page = self.server.pages.get(self.path)
+        self.send(200 if page else 404, (page or "").encode())
+
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request |= {"path": self.path, "key": self.headers["Authorization"], "at": time.monotonic()}
         self.server.requests.append(request)
+        self.server.headers.append(str(self.headers))
         status, body, headers = (*self.server.answer(request), None)[:3]
-        content = json.dumps(body).encode()
+        self.send(status, json.dumps(body).encode(), headers)
+
+    def send(self, status, content, headers=None):
         self.send_response(status)
         for name, value in {"Content-Type": "application/json", **(headers or {})}.items():
             self.send_header(name, value)
@@ -64,6 +72,7 @@ def server(monkeypatch):
     monkeypatch.setenv("VIDCAP_API_KEY", KEY)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as mock:
         mock.requests, mock.url = [], f"http://127.0.0.1:{mock.server_port}/v1"
+        mock.pages, mock.headers = {}, []
         mock.answer = lambda request: reply(f"it is {colour(request)}")
         mock.handle_error = lambda *_: None  # a client that timed out has hung up
         threading.Thread(target=mock.serve_forever, args=[0.01], daemon=True).start()
@@ -92,13 +101,15 @@ def ask(cli, server, clips):
     return run
 
 
-def test_small_frames_go_out_together_and_the_words_come_back_unchanged(server, ask):
+def test_small_frames_go_out_together_and_plain_words_come_back(server, ask):
     together = threading.Barrier(3, timeout=20)
     server.answer = lambda r: (together.wait(), reply(f"so {colour(r)},\n*very* much"))[1]
     result, said = ask()
-    assert result.exit_code == 0 and said == [f"so {name},\n*very* much" for name in COLOURS]
+    assert result.exit_code == 0 and said == [f"so {name}, very much" for name in COLOURS]
     request = server.requests[0]
     assert [picture.size for picture in pictures(request)] == [(512, 32)] * 4
+    times = [part["text"] for part in request["messages"][0]["content"][:-1:2]]
+    assert times == ["At 0 s.", "At 0.25 s.", "At 0.5 s.", "At 0.75 s."]
     assert (request["model"], request["path"]) == ("eyes", "/v1/chat/completions")
     assert request["key"] == f"Bearer {KEY}"
 
@@ -110,12 +121,39 @@ def test_the_flags_reach_the_server(server, ask):
     assert (len(pictures(request)), request["max_tokens"]) == (2, 9)
 
 
-def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(server, ask):
-    usual = server.answer
-    busy = refusal(429, "slow down", {"Retry-After": "1"})
-    server.answer = lambda request: busy if len(server.requests) == 1 else usual(request)
+@pytest.mark.parametrize(
+    ("text", "caption"),
+    [
+        ("<think>Is it **red**?</think>\n\nA **red** wall.", "A red wall."),
+        ("It may be red.\n</think>\nA red wall.", "A red wall."),
+        ([{"type": "thinking", "text": "Hm."}, {"type": "text", "text": "Red."}], "Red."),
+        ('{"sign": "\\"*Stop*\\""}', '{"sign": "\\"*Stop*\\""}'),
+    ],
+)
+def test_thoughts_and_markup_are_left_out(server, ask, text, caption):
+    server.answer = lambda _: reply(text)
+    assert ask()[1] == [caption] * 3
+
+
+def geminis_limit(delay, quota="RequestsPerMinute"):
+    details = [{"violations": [{"quotaId": quota}]}, {"retryDelay": delay}]
+    return 429, [{"error": {"code": 429, "message": "Over the quota.", "details": details}}]
+
+
+@pytest.mark.parametrize(
+    ("busy", "seconds"),
+    [
+        (refusal(429, "slow down", {"Retry-After": "7"}), 7),
+        (geminis_limit("34s"), 34),
+        (refusal(429, "Please try again in 1m2.5s."), 62.5),
+    ],
+)
+def test_a_busy_server_is_left_alone_as_long_as_it_asks(server, ask, busy, seconds, monkeypatch):
+    waits, usual = [], server.answer
+    monkeypatch.setattr("time.sleep", waits.append)
+    server.answer = lambda request: busy if len(server.requests) <= 5 else usual(request)
     assert ask("--requests", 1)[1] == [f"it is {name}" for name in COLOURS]
-    assert server.requests[1]["at"] - server.requests[0]["at"] >= 0.95
+    assert waits.count(seconds) == 5
 
 
 @pytest.mark.parametrize(
@@ -127,7 +165,12 @@ def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(server, ask):
         (reply("A man is", "length"), "cut off"),
         (reply(None, refusal="I cannot."), "refused it: I cannot."),
         (reply("A", "content_filter"), "refused"),
-        (reply("A man is", "error"), "cut off"),
+        (reply("A man", "content_filter: PROHIBITED_CONTENT"), "PROHIBITED_CONTENT"),
+        ((200, {"choices": [{"finish_reason": "content_filter: OTHER"}]}), "refused it"),
+        (reply("A man is", "error"), "cut off (error)"),
+        (reply("A man is", "abort"), "cut off (abort)"),
+        (reply("A man is", None), "cut off"),
+        (reply("<think>A man is"), "empty"),
         ((200, {"error": {"message": "upstream is down"}}), "upstream is down"),
         (refusal(400, f"bad picture for {KEY}"), "HTTP 400: bad picture for [key]"),
         (refusal(403, "flagged by moderation"), "HTTP 403"),
@@ -148,8 +191,62 @@ def test_a_reply_cut_at_the_users_own_limit_is_kept_with_a_warning(server, ask):
     assert said == ["A man is"] * 3 and "0.mp4: the reply was cut off" in result.stderr
 
 
+def test_unfinished_thoughts_do_not_pass_for_a_short_reply(server, ask):
+    answers = iter(
+        [reply("Hm.</think>Red."), reply("Let me", "length"), reply("<think>", "length")]
+    )
+    server.answer = lambda _: next(answers)
+    _, (red, *others) = ask("--max-tokens", 3, "--requests", 1)
+    assert red == "Red." and all("Give a larger --max-tokens" in error for error in others)
+
+
+def test_a_server_that_answers_in_turn_is_given_time_for_its_queue(server, ask, monkeypatch):
+    monkeypatch.setattr("vidcap.video.models.connection.RETRIES", 1)
+    first, usual = threading.Lock(), server.answer
+
+    def answer(request):
+        time.sleep(0.3 if first.acquire(blocking=False) else 1.5)
+        return usual(request)
+
+    server.answer = answer
+    assert ask("--timeout", 1.2)[1] == [f"it is {name}" for name in COLOURS]
+
+
+def as_ollama(server, frame_tokens, limit, version="0.13.0"):
+    """Like the real one, it has a model's own limit, and drops frames unless it is forbidden."""
+
+    def answer(request):
+        (message,) = request["messages"]
+        room = min(request["options"]["num_ctx"], limit) // frame_tokens
+        if len(message["images"]) > room and request.get("truncate") is False:
+            return 400, {"error": "the input length exceeds the context length"}
+        seen = f"{len(message['images'][-room:])} frames"
+        return 200, {"message": {"content": seen, "thinking": "Hm."}, "done_reason": "stop"}
+
+    server.pages = {"/": "Ollama is running", "/api/version": json.dumps({"version": version})}
+    server.answer = answer
+
+
+def test_ollama_gets_one_request_at_a_time_and_room_for_every_frame(server, ask):
+    as_ollama(server, frame_tokens=2000, limit=32768)
+    assert ask("--detail")[1] == ["8 frames"] * 3
+    contexts = [request["options"]["num_ctx"] for request in server.requests]
+    assert contexts == [12288, 24576, 24576, 24576]
+    assert server.requests[0]["path"] == "/api/chat"
+    assert "At 0 s." in server.requests[0]["messages"][0]["content"]
+
+
+def test_where_ollama_cannot_be_made_to_see_every_frame_it_is_said(server, ask):
+    as_ollama(server, frame_tokens=729, limit=2048, version="0.9.0")
+    result, said = ask()
+    assert not said and "Give fewer --frames" in result.stderr and "Update Ollama" in result.stderr
+    server.pages = {}
+    server.answer = lambda _: (200, reply("Red.")[1] | {"system_fingerprint": "fp_ollama"})
+    assert ask()[0].stderr.count("OLLAMA_CONTEXT_LENGTH=8192") == 1
+
+
 def test_a_silent_server_times_out(server, ask, monkeypatch):
-    monkeypatch.setattr("vidcap.video.models.server.RETRIES", 0)
+    monkeypatch.setattr("vidcap.video.models.connection.RETRIES", 0)
     released = threading.Event()
     server.answer = lambda _: (released.wait(20), reply("late"))[1]
     _, said = ask("--timeout", 0.2)
@@ -164,6 +261,8 @@ def test_a_silent_server_times_out(server, ask, monkeypatch):
         (refusal(403, "Forbidden"), "VIDCAP_API_KEY"),
         (refusal(400, "API key not valid"), "VIDCAP_API_KEY"),
         (refusal(402, "Pay first"), "no credit"),
+        (geminis_limit("9s", "RequestsPerDay"), "quota left (HTTP 429: Over the quota.)"),
+        (geminis_limit("3600s"), "left for 3600 s"),
         (refusal(404, "try pulling it first"), "no model 'eyes'"),
         (refusal(400, "The model `eyes` does not exist"), "no model 'eyes'"),
         (refusal(307, "moved", {"Location": "/elsewhere"}), "redirects"),
@@ -194,21 +293,29 @@ def test_an_error_that_clip_after_clip_meets_stops_the_job(server, clips, messag
     assert len(server.requests) == asked
 
 
-def test_settings_that_a_model_refuses_are_adapted(server, ask):
+@pytest.mark.parametrize("field", ["param", "message"])
+def test_settings_that_a_model_refuses_are_adapted(server, ask, field):
     def strict(request):
         refused = [name for name in ("temperature", "max_tokens") if name in request]
         if refused:
-            return refusal(400, "Unsupported", param=refused[0])
+            return refusal(400, **{"message": "Unsupported", field: refused[0]})
         return reply(f"{request['max_completion_tokens']} tokens")
 
     server.answer = strict
     assert ask("--max-tokens", 50)[1] == ["50 tokens"] * 3
 
 
-def test_openais_key_is_not_for_other_hosts(monkeypatch):
-    monkeypatch.delenv("VIDCAP_API_KEY", raising=False)
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    assert (_key("https://api.openai.com/v1"), _key("https://other.example/v1")) == (KEY, "")
+def test_openais_secrets_are_for_openai_alone(server, ask, monkeypatch):
+    monkeypatch.delenv("VIDCAP_API_KEY")
+    for name in ("API_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Team: {KEY}")
+    assert ask()[0].exit_code == 0
+    assert len(server.headers) == 4 and KEY not in "".join(server.headers)
+    own = credentials("https://api.openai.com/v1")
+    assert (own["Authorization"], own["X-Team"], len(own)) == (f"Bearer {KEY}", KEY, 4)
+    assert not credentials("http://api.openai.com/v1")
+    assert not credentials("https://api.openai.com.example/v1")
 
 
 def test_a_password_in_the_url_is_refused_and_not_repeated(cli, server, clips):
