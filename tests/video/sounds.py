@@ -13,17 +13,19 @@ def tone(seconds, rate=16000, pitch=440):
 
 
 def write_talkie(
-    path, pieces, seconds, *, codec="aac", rate=16000, layout="mono", start=0, muted=0
+    path, pieces, seconds, *, codec="aac", rate=16000, layout="mono", start=0, muted=0, tags=()
 ):
     """`pieces` maps a second to samples, (N,) or (channels, N). Pictures begin at `start`.
 
-    `muted` silent tracks come before the one that sounds.
+    `muted` silent tracks come before the one that sounds. `tags` are all their languages.
     """
     with av.open(str(path), "w") as container:
         video = container.add_stream("h264", 2, {"preset": "ultrafast"}, width=96, height=64)
         *silent, sound = (
             container.add_stream(codec, rate, layout=layout) for _ in range(muted + 1)
         )
+        for track, tag in zip((*silent, sound), tags, strict=False):
+            track.metadata["language"] = tag
         packets = []
         for number in range(2 * seconds):
             frame = av.VideoFrame.from_ndarray(scene(1, 1)[0])

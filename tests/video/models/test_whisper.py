@@ -1,51 +1,143 @@
-"""The guards around Whisper's decoding, which is scripted here."""
+"""Whisper's decoding: on a tiny random model, and with its tokens scripted."""
 
 from types import SimpleNamespace
 
-from vidcap.video.models.whisper import Whisper
+import numpy as np
+import pytest
+import torch
+import transformers
+from tokenizers.pre_tokenizers import ByteLevel
+
+from tests.video.sounds import tone
+from vidcap.errors import ModelError, UsageError
+from vidcap.video.models.whisper import TEMPERATURES, Heard, Whisper
+from vidcap.video.models.whisper_decoder import Decoded, WhisperDecoder, _first_frames
+
+CPU = torch.device("cpu")
+MARKS = "startoftranscript en ja translate transcribe startofprev nospeech notimestamps"
 
 
-def words(*tries, language="en", certainty=-0.2):
-    """Each try is a list of tokens as bytes. A token lasts one second."""
-    vocabulary = sorted({token for tokens in tries for token in tokens})
+@pytest.fixture(scope="module")
+def model():
+    """Distilled: it has fewer decoder layers than the alignment heads that it has inherited."""
+    torch.manual_seed(0)
+    sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 16}
+    sizes = {f"{part}_{k}": v for part in ("encoder", "decoder") for k, v in sizes.items()}
+    config = transformers.WhisperConfig(d_model=16, init_std=0.3, **sizes | {"encoder_layers": 3})
+    tiny = transformers.WhisperForConditionalGeneration(config).eval().requires_grad_(False)
+    tiny.generation_config = transformers.GenerationConfig(alignment_heads=[[2, 1]])
+    return tiny
+
+
+@pytest.fixture(scope="module")
+def folder(model, tmp_path_factory):
+    """Each of its tokens is a byte."""
+    path = tmp_path_factory.mktemp("whisper")
+    vocabulary = {
+        text: n for n, text in enumerate([*sorted(ByteLevel.alphabet()), "<|endoftext|>"])
+    }
+    tokenizer = transformers.WhisperTokenizer(vocab=vocabulary, merges=[])
+    tokenizer.add_tokens([f"<|{mark}|>" for mark in MARKS.split()], special_tokens=True)
+    transformers.WhisperProcessor(
+        transformers.WhisperFeatureExtractor(), tokenizer
+    ).save_pretrained(path)
+    model.save_pretrained(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def whisper(folder):
+    return Whisper(str(folder), CPU, prompt="Ada <|en|>")
+
+
+def test_beams_get_the_logits_that_transformers_gives(model):
+    states = torch.randn(1, 20, 16)
+    decoder = WhisperDecoder(model, states)
+    decoder.logits(torch.tensor([[5, 6]]))
+    decoder.logits(torch.tensor([[7], [8]]), parents=torch.tensor([0, 0]))
+    ours = decoder.logits(torch.tensor([[1], [2]]), parents=torch.tensor([1, 0]))
+    texts = torch.tensor([[5, 6, 8, 1], [5, 6, 7, 2]])
+    theirs = model(encoder_outputs=(states.expand(2, -1, -1),), decoder_input_ids=texts).logits
+    torch.testing.assert_close(ours, theirs[:, -1], atol=1e-4, rtol=1e-4)
+
+
+def test_beam_search_gives_up_a_likely_start_for_a_likelier_whole(model):
+    decoder = WhisperDecoder(model, torch.zeros(1, 1, 16))
+    after = torch.tensor([[0.3, 0.3, 0.4], [0.01, 0.01, 0.98], [0.6, 0.4, 0]])  # 2 starts and ends
+    decoder.logits = lambda tokens, parents=None: after[tokens[:, -1]].log()
+    barred = torch.zeros(3, dtype=bool)
+    assert decoder.search([2], barred, most=9, temperature=0).tokens == [1]
+    assert decoder.search([2], barred, most=1, temperature=0) is None
+
+
+def test_a_planted_alignment_is_recovered():
+    firsts = [0, 4, 5, 17]
+    owners = np.searchsorted(firsts, np.arange(25), "right") - 1
+    assert _first_frames(2.0 * (owners == np.arange(4)[:, None]) - 1) == firsts
+
+
+def test_a_distilled_model_loads_and_times_its_words(whisper, folder):
+    heard = whisper.hear(tone(1).astype(np.float32))
+    assert whisper.languages == ["en", "ja"] and heard.chances.sum() == pytest.approx(1)
+    heard.decoder.search = lambda *_: Decoded(
+        whisper._tokenizer.encode(" a b", add_special_tokens=False), 0
+    )
+    first, second = whisper.words(heard, "en", [0])
+    assert 0 <= first.start <= first.end <= second.start <= second.end <= 1
+    with pytest.raises(UsageError, match="cannot --translate"):
+        Whisper(str(folder), CPU, translate=True)
+
+
+def test_what_would_be_misread_is_refused(folder, tiny_encoder, tmp_path):
+    with pytest.raises(UsageError, match="has room for 223"):
+        Whisper(str(folder), CPU, prompt="name " * 50)
+    with pytest.raises(ModelError, match="another kind of model"):
+        Whisper(str(tiny_encoder), CPU)
+    for file in folder.iterdir():
+        if file.name != "generation_config.json":
+            (tmp_path / file.name).write_bytes(file.read_bytes())
+    with pytest.raises(ModelError, match=r"has no generation_config\.json"):
+        Whisper(str(tmp_path), CPU)
+
+
+def scripted(whisper, *tries, language="en", silence=0.0, sureness=1.0, pace=1, openings=None):
+    """Each try is a text and its log-probability. A byte of it lasts `pace` seconds."""
     answers = iter(tries)
 
-    def decode(*_):
-        tokens = [vocabulary.index(token) for token in next(answers)]
-        return tokens, list(range(len(tokens) + 1)), certainty
+    def search(opening, *_):
+        (openings if openings is not None else []).append(whisper._tokenizer.decode(opening))
+        text, log_probability = next(answers)
+        return Decoded(whisper._tokenizer.encode(text, add_special_tokens=False), log_probability)
 
-    def spell(tokens):
-        return b"".join(vocabulary[token] for token in tokens).decode(errors="replace")
+    def times(_, tokens, *__):
+        return [pace * place for place in range(len(tokens) + 1)]
 
-    whisper = Whisper.__new__(Whisper)
-    whisper._languages, whisper._decode = {language: 0}, decode
-    heard = SimpleNamespace(samples=[])
-    whisper.hear = lambda samples: heard
-    whisper._processor = SimpleNamespace(tokenizer=SimpleNamespace(decode=spell))
-    return [(word.text, word.start, word.end) for word in whisper.words(heard, language)]
+    heard = Heard(SimpleNamespace(search=search, times=times), 9, np.array([sureness]), silence)
+    words = whisper.words(heard, language, TEMPERATURES[: len(tries)])
+    return [(word.text, word.start, word.end) for word in words]
 
 
-def test_tokens_join_into_words_that_end_before_their_punctuation():
-    tokens = [b" It", b" doesn", b"'t", b".", b" 1000000"]
-    assert words(tokens) == [(" It", 0, 1), (" doesn't.", 1, 3), (" 1000000", 4, 5)]
+def test_tokens_join_into_words_that_end_before_their_punctuation(whisper):
+    words = scripted(whisper, (" It isn't. Quoi ?", 0), openings=(openings := []))
+    assert words == [(" It", 0, 3), (" isn't.", 3, 9), (" Quoi ?", 10, 15)]
+    assert openings == [
+        "<|startofprev|> Ada <|en|><|startoftranscript|><|en|><|transcribe|><|notimestamps|>"
+    ]
 
 
-def test_a_character_of_several_tokens_stays_whole():
-    cat, runs, stop = "猫".encode(), "走".encode(), "。".encode()
-    assert words([cat[:2], cat[2:], runs, stop], language="ja") == [("猫", 0, 2), ("走。", 2, 3)]
+def test_a_character_of_several_tokens_stays_whole(whisper):
+    words = scripted(whisper, ("猫走。OK", 0), language="ja")
+    assert words == [("猫", 0, 3), ("走。", 3, 6), ("OK", 9, 11)]
 
 
-def test_a_loop_is_decoded_again_but_emphasis_is_not():
-    assert words([b" Go", b" on"] * 4, [b" Go"]) == [(" Go", 0, 1)]
-    assert len(words([b" no"] * 3)) == 3
+def test_a_loop_is_decoded_again_but_a_real_repeat_is_not(whisper):
+    tries = (" left right" * 9, -0.1), (" Go", -0.1)
+    assert len(scripted(whisper, *tries)) == 18
+    assert scripted(whisper, *tries, pace=0) == [(" Go", 0, 0)]
 
 
-def test_a_window_that_fills_the_decoder_is_taken_up_at_its_last_word():
-    full = [f" {number}".encode() for number in range(440)]
-    found = words(full, [b" 439", b" end"])
-    assert found[-3:] == [(" 438", 438, 439), (" 439", 439, 440), (" end", 440, 441)]
-
-
-def test_guesses_and_drones_are_dropped():
-    assert words([b" Thank", b" you"], certainty=-1.5) == []
-    assert words([b" M", b"mmmmmm", b" Hello"]) == [(" Hello", 2, 3)]
+def test_an_improbable_first_try_stands_unless_it_is_noise(whisper):
+    assert scripted(whisper, (" a", -1.3), (" b", -1.1), (" c", -1.4))[0][0] == " a"
+    assert not scripted(whisper, (" a", -2), (" b", -3))
+    assert not scripted(whisper, (" a", -1.1), (" b", -1.1), silence=0.4)
+    assert not scripted(whisper, (" you", -0.5), silence=0.8, sureness=0.3)

@@ -6,11 +6,11 @@ import pytest
 from tests.video.sounds import damage_sound, tone, write_talkie
 from tests.video.videos import write_video
 from vidcap.errors import InputError
-from vidcap.video.read.sound import RATE, SoundTrack
+from vidcap.video.read.sound import RATE, SoundTrack, sound_tracks
 
 
 def assert_loud(track, spans):
-    loud = [block.std() > 0.03 for block in track.blocks(RATE // 20)]
+    loud = [block[0].std() > 0.03 for block in track.blocks(RATE // 20)]
     edges = np.flatnonzero(np.diff([False, *loud, False])) / 20
     np.testing.assert_allclose(edges.reshape(-1, 2), spans, atol=0.16)
 
@@ -44,13 +44,18 @@ def test_a_long_pause_keeps_its_length_and_takes_no_memory(tmp_path):
     assert peak < 300 * RATE * 4 / 10
 
 
-@pytest.mark.parametrize(
-    ("layout", "gains"),
-    [("stereo", [0, 1]), ("stereo", [1, -1]), ("5.1", [0, 0, 1, 0, 0, 0])],
-)
-def test_a_voice_is_heard_in_whichever_channels_it_is(layout, gains, tmp_path):
-    path = write_talkie(tmp_path / "a.mkv", {0: np.outer(gains, tone(1))}, 2, layout=layout)
-    assert_loud(SoundTrack(path), [(0, 1)])
+@pytest.mark.parametrize(("layout", "channels"), [("stereo", 2), ("5.1", 6), ("7.1", 8)])
+def test_each_channel_is_given_beside_the_mix(layout, channels, tmp_path):
+    gains = np.eye(channels)[channels // 2]  # of 5.1, the one that a usual downmix leaves out
+    pieces = {0: np.outer(gains, tone(1))}
+    path = write_talkie(tmp_path / "a.mov", pieces, 1, codec="pcm_s16le", layout=layout)
+    assert (next(SoundTrack(path).blocks(RATE)).std(1) > 0.03).tolist() == [1, *gains]
+
+
+def test_stereo_comes_at_the_rate_asked_for_and_on_the_same_clock(tmp_path):
+    path = write_talkie(tmp_path / "a.mkv", {1: tone(1)}, 2, codec="pcm_s16le")
+    left, right = np.hstack(list(SoundTrack(path).stereo(48_000)))
+    assert (left == right).all() and abs(np.flatnonzero(left)[0] - 48_000) < 100
 
 
 def test_joined_broadcasts_of_different_rates_follow_each_other(tmp_path):
@@ -65,7 +70,7 @@ def test_joined_broadcasts_of_different_rates_follow_each_other(tmp_path):
 
 
 def test_no_track_gives_no_sound(tmp_path):
-    assert not list(SoundTrack(write_video(tmp_path / "a.mp4", 3)).blocks(512))
+    assert not sound_tracks(write_video(tmp_path / "a.mp4", 3))
 
 
 def test_damage_becomes_silence_unless_nothing_is_left(tmp_path):
