@@ -15,6 +15,7 @@ from vidcap.methods.table import method_class, reads_motion
 from vidcap.results import Training
 from vidcap.runs.config import Config
 from vidcap.runs.folds import draw_folds
+from vidcap.runs.paths import to_portable
 from vidcap.runs.record import FoldsRecord, Plan, read_plan
 from vidcap.runs.seen import data_digest
 from vidcap.runtime.cluster import gather
@@ -191,8 +192,9 @@ def _conflict(asked: Config, stored: Plan) -> str | None:
     for name, value in kind.from_values(stored.settings):
         # A preset cannot have had a value for a setting that is newer than the run.
         is_comparable = name in stored.settings or name in asked.settings
-        if is_comparable and value != getattr(wished_settings, name):
-            return f"{name}={value}, not {getattr(wished_settings, name)}"
+        wished = getattr(wished_settings, name)
+        if is_comparable and to_portable(value, Path()) != to_portable(wished, Path()):
+            return f"{name}={value}, not {wished}"
     return None
 
 

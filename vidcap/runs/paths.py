@@ -1,6 +1,7 @@
 """Local paths in a run's files. People publish runs, and an absolute path gives away their name.
 
-A path is written from the home folder if it lies there, and otherwise from the run.
+A path is written from the home folder if it lies there, so that the run can be moved by itself, and
+otherwise from the run.
 """
 
 import os
@@ -8,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from vidcap.output.paths import followed, published
 from vidcap.runtime.model_names import OPEN_CLIP
 
 _HOME, _RUN = "$HOME/", "$RUN/"
@@ -20,12 +22,9 @@ def to_portable(values: Any, folder: Path) -> Any:
         path, home = Path(text), _home()
         if not (path.is_absolute() and os.path.exists(text)):  # noqa: PTH110 (this never raises)
             return text
-        if home and path.is_relative_to(home):
-            return _HOME + path.relative_to(home).as_posix()
-        try:
-            return _RUN + Path(os.path.relpath(path, folder.resolve())).as_posix()
-        except ValueError:  # it is on another drive
-            return text
+        if home and (real := path.parent.resolve() / path.name).is_relative_to(home):
+            return _HOME + real.relative_to(home).as_posix()
+        return _RUN + published(path, folder)
 
     return _mapped(values, shortened)
 
@@ -34,7 +33,7 @@ def from_portable(values: Any, folder: Path) -> Any:
     def whole(text: str) -> str:
         for mark, root in (_HOME, _home()), (_RUN, folder):
             if root and text.startswith(mark):
-                return os.path.normpath(root.resolve() / text.removeprefix(mark))
+                return os.path.normpath(followed(text.removeprefix(mark), root.resolve()))
         return text
 
     return _mapped(values, whole)
