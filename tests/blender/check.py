@@ -53,7 +53,10 @@ def check_formats(folder, results):
     for path in sorted(folder.glob("*.bvh")):
         first, *others = (results[path.stem + suffix] for suffix in SUFFIXES)
         assert all(other.caption == first.caption for other in others), [first, *others]
-        ends = np.array([[part.end for part in result.segments] for result in (first, *others)])
+        # A GLB's first key is at Blender's frame 1, and its times keep that delay.
+        ends = np.array(
+            [[s.end - r.segments[0].start for s in r.segments] for r in (first, *others)]
+        )
         print(f"{path.stem}: '{first.caption}', boundaries within {np.ptp(ends, 0).max():.3f} s")
         assert np.ptp(ends, axis=0).max() <= 0.1 + 1e-6
 
@@ -70,7 +73,8 @@ def check_blender(folder, results):
         segments = results[f"example{suffix}"].segments
         for segment, (name, place) in zip(segments, found[suffix], strict=True):
             assert name.rstrip("?") == (segment.label or segment.text)
-            np.testing.assert_allclose(place, pelvis[segment.start_frame], atol=0.04)
+            frame = segment.start_frame - segments[0].start_frame
+            np.testing.assert_allclose(place, pelvis[frame], atol=0.04)
         print(f"{len(segments)} markers stand at their poses in the {suffix} import")
     clips = sorted((folder / "clips").glob("*.bvh"))
     for path in clips:

@@ -25,7 +25,9 @@ _CONTROL = re.compile(
 )  # a terminal's colours, padding, byte-order marks
 _STRING = re.compile(r"'(?:[^'\\]|\\.)*+'" r'|"(?:[^"\\]|\\.)*+"')
 # Python parts a list's items with commas, and NumPy with spaces.
-_LIST = re.compile(rf"[\[(]\s*(?:(?:{_STRING.pattern})[,\s]*+)++[\])]")
+_LIST = re.compile(
+    rf"\[(?:(?:{_STRING.pattern})[,\s]*+)++\]|\((?=.*,)(?:(?:{_STRING.pattern}),? ?)++\)"
+)
 _GUARDED_FORMULA = re.compile(r"""'+(?:[=+\-@]|\[['"])""")
 
 

@@ -51,11 +51,11 @@ def _grounded(joints: np.ndarray) -> np.ndarray:
 
 def _above_the_soles(joints: np.ndarray) -> np.ndarray:
     """Lift a body that lies lower than its ankles stand, or it would seem to stand in the air."""
-    heights = joints[..., 1]
-    lowest, stands = heights.min(axis=1), heights[:, NECK] - heights[:, ANKLES].max(axis=1) > 1.0
-    if not stands.any():
+    lowest = joints[..., 1].min(axis=1)
+    stands, lies = joints[:, NECK, 1] - lowest > 1.1, joints[:, NECK, 1] - lowest < 0.4
+    if not (stands.any() and lies.any()):
         return joints
     floor = np.quantile(lowest[stands], 0.1)
-    if not 0.03 < floor - np.quantile(lowest, 0.1) < _HIGHEST_ANKLE_METRES:
+    if not 0.03 < floor - np.median(lowest[lies]) < _HIGHEST_ANKLE_METRES:
         return joints
     return joints + (np.maximum(floor - lowest, 0) * ~stands)[:, None, None] * AXES["y"]

@@ -21,7 +21,7 @@ def frames_in_view(joints: np.ndarray, fps: float, is_gradual: bool = False) -> 
         return None
 
     def is_away(gap: np.ndarray) -> bool:
-        return is_gradual or (len(gap) > MAX_GAP_SECONDS * fps and gap.all(axis=1).any())
+        return is_gradual or (len(gap) > MAX_GAP_SECONDS * fps and bool(gap.all(axis=1).any()))
 
     start, stop = int(whole[0]), int(whole[-1]) + 1
     view = range(

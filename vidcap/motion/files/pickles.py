@@ -41,7 +41,7 @@ def load_pickle(
         found = {"": found}
     if not isinstance(found, dict):
         raise PickleError("holds a list of Python objects. Save each motion as a plain array.")
-    values = {}
+    values: dict[str, Any] = {}
     for key, value in found.items():
         name = key if isinstance(key, str) else str(_as_array(key))  # trackers number people
         inner = value.items() if isinstance(value, dict) else ()
