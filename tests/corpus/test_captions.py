@@ -343,3 +343,12 @@ def test_a_name_in_a_plain_list_may_have_spaces(tmp_path):
     text = f'my dog.mp4 {C}\nmy old cafe.MOV {A}\n"a waiter" {B}'
     expected = {"my dog": [C], "my old cafe": [A], "a waiter": [B]}
     assert read_references(saved(tmp_path, "a.txt", text)) == expected
+
+
+def test_the_clips_of_caption_split_know_their_source(tmp_path):
+    details = {"source_video": "f.mp4", "source_start": 1.5, "motion": 0.1, "duplicate_of": "0.mp4"}
+    record = {"id": "1", "path": "1.mp4", "caption": C, "model": "tiny", "settings": {}}
+    table = f"file_name,text,speech,{','.join(details)}\n1.mp4,{C},hi,f.mp4,1.5,0.1,0.mp4"
+    for name, content in (("metadata.csv", table), ("a.json", [record | {"details": details}])):
+        (row,) = read_rows(saved(tmp_path, name, content))
+        assert (row.text, row.group, row.span) == (C, "f.mp4", None)

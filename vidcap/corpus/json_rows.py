@@ -121,6 +121,8 @@ class _Reader:
             record = _as_captioned(record, turns)
         if record.get("error") and not self._has_captions(tuple(record)):
             return  # the record of an input that could not be captioned
+        if isinstance(details := record.get("details"), dict) and "source_video" in details:
+            record = {"source_video": details["source_video"]} | record  # of `caption --split`
         fields = self._fields(tuple(record), clip is None)
         if Repeated in map(type, record.values()):
             raise Unreadable("has one key twice. Put several captions in a list")
