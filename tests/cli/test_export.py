@@ -138,6 +138,14 @@ def test_files_are_read_as_windows_saves_them(encoding, clips):
         ]
 
 
+def test_records_are_read_as_pandas_saves_them(reviewed):
+    records = lines_of(Path("all.jsonl"))
+    empty = {key: None for record in records for key in record}
+    filled = [empty | record | {"version": record.get("version") and 3.0} for record in records]
+    Path("saved.json").write_text(json.dumps(filled))
+    assert vidcap.export("saved.json") == vidcap.export("all.jsonl")
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [

@@ -83,6 +83,10 @@ def test_not_even_force_loses_a_review(sources, tmp_path):
             run(form, output, sources[:1], force=True)
     with pytest.raises(UsageError, match="a person's review of 1 clip"):
         run(None, output, [("a", sources[1][1])], force=True)
+    output.write_text((whole := output.read_text()) + ",")
+    with pytest.raises(UsageError, match="may hold a person's review"):
+        run(None, output, sources, force=True)
+    output.write_text(whole)
     run(None, output, sources[:2], anew, identity={"camera": "True"}, force=True, sidecar=True)
     a, b, c = read_results(output)
     assert (a.result.caption, a.original, b.result.caption, c.rejected) == ("mine", "new", "new", 1)

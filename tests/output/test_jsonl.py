@@ -10,7 +10,7 @@ import pytest
 from tests.faults import start
 from tests.output.writing import IDENTITY, captioned, failed, lines_of, review, run, takes
 from vidcap.corpus.captions import read_predictions
-from vidcap.errors import StorageError, UsageError
+from vidcap.errors import InputError, StorageError, UsageError
 from vidcap.output.reader import read_results
 from vidcap.runtime import fingerprint
 
@@ -52,13 +52,15 @@ def test_jsonl_survives_a_torn_last_line(lost, left, redone, sources, tmp_path):
     assert [line["id"] for line in lines_of(output)] == ["a", "sub/b", "c"]
 
 
-@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("number", [0, 2])
 def test_any_other_damaged_line_is_kept_and_its_clip_redone(number, sources, tmp_path, caplog):
     output = tmp_path / "out.jsonl"
     run(None, output, sources)
     lines = output.read_bytes().splitlines(keepends=True)
     lines[number] = lines[number].replace(b'"caption": "', b'"caption": "a "slip" ')
     output.write_bytes(damaged := b"".join(lines))
+    with pytest.raises(InputError, match=f"line {number + 1} is not valid JSON"):
+        read_results(output)
     assert run(None, output, sources) == [sources[number][0]]
     assert output.read_bytes().startswith(damaged) and f"line {number + 1} is dam" in caplog.text
     assert len(read_results(output)) == 3

@@ -110,7 +110,8 @@ class ResultLog:
             require_settings(self.name, fields, self._settings, self._remedy)
             self.ledger.add(ResultRecord(fields, self.folder))
         elif line.strip():
-            if fields is not None or not any(self.ledger.records()):
+            is_ours = any(self.ledger.records()) or line.count(b'"settings":') == 1
+            if fields is not None or not is_ours:
                 raise UsageError(
                     f"{self.name}: line {self._lines_read} is not one of vidcap's results, so "
                     "nothing is added to this file. Name another one."

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Container
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from vidcap.runtime.storage import require_version
 from vidcap.runtime.terminal import counted, log
 
 _LINE_START = b'{"id":'
+_ID = re.compile(rb'\{"id": ?("(?:[^"\\]|\\.)*")')
 _WANTED = "Give the JSON or JSON Lines that `vidcap caption` or `vidcap align` wrote."
 
 
@@ -28,6 +28,8 @@ def read_records(path: Path) -> list[ResultRecord]:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(path, f"cannot be read: {error.strerror}.") from None
+    if not content.strip():
+        raise InputError(path, f"is empty. {_WANTED}")
     values = _values(path, _as_utf8(path, content))
     for number, value in enumerate(values, 1):
         if not is_record(value):
@@ -45,10 +47,13 @@ def current(values: list[Any]) -> list[Any]:
 
 def require_reviews_kept(path: Path, kept: Container[str] = ()) -> None:
     """Not even --force replaces a file with a person's work in it, unless that work is `kept`."""
-    records = []
-    with suppress(InputError, OSError):
-        if path.is_file() and re.search(rb'"(original|rejected)"', path.read_bytes()):
-            records = read_results(path)
+    content = path.read_bytes() if path.is_file() else b""
+    if not (re.match(rb'\W*"id"', content) and re.search(rb'"(original|rejected)":', content)):
+        return
+    try:
+        records = read_results(path)
+    except InputError as error:
+        raise UsageError(f"{error} It may hold a person's review, so it is kept.") from None
     if lost := [record.id for record in records if record.is_reviewed and record.id not in kept]:
         raise UsageError(
             f"{path}: holds a person's review of {counted(len(lost), 'clip')}, such as {lost[0]}, "
@@ -59,7 +64,7 @@ def require_reviews_kept(path: Path, kept: Container[str] = ()) -> None:
 def parse_line(line: bytes) -> Any:
     """None for a line that is not JSON."""
     try:
-        return json.loads(line)
+        return _tidied(json.loads(line))
     except (ValueError, RecursionError):
         return None
 
@@ -74,6 +79,17 @@ def is_torn(line: bytes) -> bool:
     except (ValueError, RecursionError):
         return bool(line.strip()) and start.startswith(_LINE_START[: len(start.rstrip(b"\r\n"))])
     return False
+
+
+def _tidied(value: Any) -> Any:
+    """pandas gives each record the keys of all, as null, and then writes 3 as 3.0."""
+    if not isinstance(value, dict):
+        return value
+    keeps_camera = value.get("error") is None
+    fields = {k: v for k, v in value.items() if v is not None or (k == "camera" and keeps_camera)}
+    if str(fields.get("version")).removesuffix(".0").isdecimal():
+        fields["version"] = int(float(fields["version"]))
+    return fields
 
 
 def _as_utf8(path: Path, content: bytes) -> bytes:
@@ -91,13 +107,19 @@ def _as_utf8(path: Path, content: bytes) -> bytes:
 def _values(path: Path, content: bytes) -> list[Any]:
     lines = content.splitlines(keepends=True)
     parsed = [] if content.lstrip().startswith(b"[") else [*map(parse_line, lines)]
-    if not any(map(is_record, parsed)) and content.strip():
+    if not any(map(is_record, parsed)):
         try:
             whole = json.loads(content)
         except (ValueError, RecursionError) as error:
             raise InputError(path, f"is not valid JSON ({error}). {_WANTED}") from None
-        return whole if isinstance(whole, list) else [whole]
+        return [*map(_tidied, whole if isinstance(whole, list) else [whole])]
     for number, (line, value) in enumerate(zip(lines, parsed, strict=True), 1):
-        if value is None and line.strip():
+        if value is not None or not line.strip():
+            continue
+        named = None if is_torn(line) else _ID.match(line)
+        later = (other.get("id") for other in parsed[number:] if isinstance(other, dict))
+        if not named:
             log.warning("%s: line %d is damaged, and is left out.", path, number)
+        elif parse_line(named[1]) not in later:  # a job has made that clip again otherwise
+            raise InputError(path, f"line {number} is not valid JSON. Mend it, or delete it.")
     return [value for value in parsed if value is not None]
