@@ -40,6 +40,18 @@ def test_text_times_segments_and_words(sources, capsys):
     ]
 
 
+def test_text_has_what_is_on_screen_and_speech_alone_fills_the_sidecar(sources, capsys):
+    run("text", None, sources[:1], lambda s: replace(captioned(s), on_screen=("STOP", "Go")))
+    heard = {"speech": (Segment(2, 3, "你好"), Segment(3, 4, "世界")), "untranscribed": ((0, 1),)}
+    run("text", None, sources[:1], lambda s: replace(captioned(s, ""), **heard), sidecar=True)
+    assert capsys.readouterr().out.splitlines()[1:4] == [
+        "on screen: STOP | Go",
+        "[00:00.00 --> 00:01.00]  speech: (unclear)",
+        "[00:02.00 --> 00:03.00]  speech: 你好",
+    ]
+    assert sources[0][1].with_suffix(".txt").read_text(encoding="utf-8") == "你好世界\n"
+
+
 @pytest.mark.parametrize("form", ["text", "json", "jsonl", "csv", "srt", "vtt"])
 def test_no_format_lets_a_terminal_obey_a_caption(form, sources, capsys):
     run(form, None, sources[:1], lambda source: captioned(source, "café\x1b[2J\x9b\u202e\ud800"))

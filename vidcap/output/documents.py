@@ -6,7 +6,15 @@ from pathlib import Path
 
 from vidcap.errors import UsageError, suggest
 from vidcap.output.files import is_device, require_ours
-from vidcap.output.formats import Captioned, as_array, as_json, columns_of, csv_row, one_line
+from vidcap.output.formats import (
+    Captioned,
+    as_array,
+    as_json,
+    as_sidecar,
+    columns_of,
+    csv_row,
+    one_line,
+)
 from vidcap.output.paths import relative
 from vidcap.output.reader import require_reviews_kept
 from vidcap.output.records import ResultRecord
@@ -48,7 +56,7 @@ DOCUMENTS = {
     "vtt": Document(".vtt", _vtt),
     "chapters": Document(".chapters.txt", _chapters),
 }
-SIDECAR = Document(".txt", lambda record: f"{one_line(captioned(record).caption)}\n")
+SIDECAR = Document(".txt", lambda record: as_sidecar(captioned(record)))
 STREAMS = ("text", "json", "jsonl", "csv", "segments")
 MANIFESTS = ("video_path", "media_path")  # named by the key that a trainer looks for
 FORMATS = (*STREAMS, *DOCUMENTS, *MANIFESTS, "html")

@@ -10,8 +10,9 @@ from pathlib import PurePath
 from typing import Any
 
 from vidcap.output import segments
+from vidcap.output.cues import joined
 from vidcap.output.records import ResultRecord
-from vidcap.results import Alignment, Caption, Failure, Match
+from vidcap.results import Alignment, Caption, Failure, Match, Segment
 from vidcap.runtime.terminal import printable
 
 Captioned = Caption | Alignment
@@ -59,12 +60,24 @@ def _alignment_lines(result: Alignment) -> list[str]:
 
 
 def _caption_lines(result: Caption) -> list[str]:
-    lines = [one_line(result.caption)]
+    def shown(texts: Sequence[str] | None, times: str = "") -> list[str]:
+        return [f"{times}on screen: {_cell(tuple(texts))}"] if texts else []
+
+    lines = [one_line(result.caption)] if result.caption or result.speech is None else []
+    lines += shown(result.on_screen)
     if len(result.segments) > 1:
-        lines = [f"{_times(part)}  {one_line(part.text)}" for part in result.segments]
-    return lines + [
-        f"{_times(part)}  speech: {one_line(part.text)}" for part in result.speech or ()
-    ]
+        lines = []
+        for part in result.segments:
+            times = f"{_times(part)}  "
+            lines += [times + one_line(part.text), *shown(part.on_screen, times)]
+    unclear = (Segment(*span, "(unclear)") for span in result.untranscribed or ())
+    heard = sorted([*(result.speech or ()), *unclear], key=lambda cue: cue.start)
+    return lines + [f"{_times(cue)}  speech: {one_line(cue.text)}" for cue in heard]
+
+
+def as_sidecar(result: Captioned) -> str:
+    """The caption, or the transcript where nothing was described."""
+    return f"{one_line(result.caption or joined(getattr(result, 'speech', None) or ()))}\n"
 
 
 def as_line(match: Match) -> str:
@@ -119,7 +132,7 @@ def _cell(value: Any) -> Any:
         return value
     if all(isinstance(part, str) for part in value):  # lines on the screen
         return one_line(" | ".join(value))
-    return one_line(" ".join(part.text for part in value))
+    return one_line(joined(value))
 
 
 def segment_rows(result: Captioned) -> str:

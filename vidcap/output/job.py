@@ -213,7 +213,7 @@ class _Outputs:
                 self._stream.write(record)
         return results
 
-    def recall(self, source: Source, superseded: Collection[ResultRecord] = ()) -> list[Result]:
+    def recall(self, source: Source, superseded: Collection[ResultRecord] = ()) -> Sequence[Result]:
         """The stored results of an input. Its sidecars are made from them, with no model."""
         if not self._file:
             for sink in (self._sidecars, self._document):

@@ -48,11 +48,13 @@ def current(values: list[Any]) -> list[Any]:
 def require_reviews_kept(path: Path, kept: Container[str] = ()) -> None:
     """Not even --force replaces a file with a person's work in it, unless that work is `kept`."""
     content = path.read_bytes() if path.is_file() else b""
-    if not (re.match(rb'\W*"id"', content) and re.search(rb'"(original|rejected)":', content)):
+    if not re.search(rb'"(original|rejected)":', content):
         return
     try:
         records = read_results(path)
     except InputError as error:
+        if not re.match(rb'\W*"id"', content):  # a page, or another program's file
+            return
         raise UsageError(f"{error} It may hold a person's review, so it is kept.") from None
     if lost := [record.id for record in records if record.is_reviewed and record.id not in kept]:
         raise UsageError(

@@ -154,7 +154,7 @@ class FileEach:
                 if (held := _text_in(target)) == text and text is not None:
                     continue
                 versions = [record, record.unreviewed(), *earlier]
-                if held not in map(self._render, versions):
+                if all(held != self._render(version) for version in versions):
                     self._kept.append(target)
                     continue
             if text is not None:
