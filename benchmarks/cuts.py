@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from vidcap.video.smolvlm import SENTENCE_FRAMES
 
 from vidcap.demo.film import write_film
 from vidcap.video.read.frames import probe, sample_frames
 from vidcap.video.read.keyframes import representative_frames
 from vidcap.video.scenes.events import find_events
-from vidcap.video.smolvlm import SENTENCE_FRAMES
 
 FILMS = 4
 FPS = 25

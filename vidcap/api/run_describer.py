@@ -54,7 +54,6 @@ class TrainedCaptioner:
                 route=own.details.get("route"),
                 frames=tuple(round(clip.times[i], 3) for i in own.details.get("frames", ()))
                 or None,
-                samples=own.details.get("samples", ()),
             )
             for clip, own in zip(clips, decoded, strict=True)
         ]

@@ -21,9 +21,10 @@ def caption(
         str,
         Option(
             metavar="RUN|HUB_ID|FOLDER",
-            help="A run, any transformers image-text-to-text model, or a name on the --server.",
+            help="smolvlm-500m, smolvlm, qwen3-vl-2b, -4b or -8b, any other transformers "
+            "image-text-to-text model, a run, or a name on the --server.",
         ),
-    ] = ALIASES["smolvlm"],
+    ] = ALIASES["smolvlm-500m"],
     server: Annotated[
         str | None,
         Option(
@@ -44,8 +45,8 @@ def caption(
         bool | None,
         Option(
             "--ground/--no-ground",
-            help="Check captions against the frames with SigLIP 2, and give tags and a confidence.",
-            show_default="on for SmolVLM from the hub, and runs tuned on it",
+            help="Check captions against the frames, and give tags and a confidence.",
+            show_default="on for SmolVLM from the hub",
         ),
     ] = None,
     prompt: Annotated[str | None, Option(help="What to ask a pretrained model.")] = None,

@@ -27,7 +27,7 @@ def download(
     speech_model: Annotated[
         str | None, Option(metavar="HUB_ID", help="This Whisper model.", show_default=WHISPER)
     ] = None,
-    search: Annotated[bool, Option("--search", help="For `search` and `--ground`.")] = False,
+    search: Annotated[bool, Option("--search", help="For `search`.")] = False,
     data: options.Data = None,
     cache: options.Cache = None,
 ) -> None:
@@ -38,7 +38,6 @@ def download(
     """
     from vidcap.api.caption import Captioner
     from vidcap.api.datasets import open_dataset
-    from vidcap.api.describers import is_grounded
     from vidcap.methods.table import method_class, reads_motion
     from vidcap.runtime.hub import fetch
 
@@ -46,10 +45,9 @@ def download(
     wants_all = not (dataset or method or will_caption or search)
     will_train = bool(dataset or method or changes or wants_all)
     if will_caption or wants_all:
-        captioner = Captioner(model or ALIASES["smolvlm"], device="cpu")
+        captioner = Captioner(model or ALIASES["smolvlm-500m"], device="cpu")
         captioner.load()
         say(captioner.options.model)
-        search = search or is_grounded(captioner.options)  # both need SigLIP 2
     for is_wanted, name in (
         (timeline, ENTAILMENT),
         (speech or speech_model, speech_model or WHISPER),

@@ -13,6 +13,7 @@ ALIASES = {
     "vit-b16": "google/vit-base-patch16-224",
     "smolvlm": "HuggingFaceTB/SmolVLM2-256M-Video-Instruct",
     "smolvlm-500m": "HuggingFaceTB/SmolVLM2-500M-Video-Instruct",
+    **{f"qwen3-vl-{size}b": f"Qwen/Qwen3-VL-{size}B-Instruct" for size in (2, 4, 8)},
 }
 ENTAILMENT = "cross-encoder/nli-MiniLM2-L6-H768"
 WHISPER = "openai/whisper-base"

@@ -14,7 +14,6 @@ QUESTIONS = {  # for each style
     "training": "Describe this video in one paragraph of plain facts, with no preamble: the "
     "subject, the action, the setting, the light, and the kind of shot.",
 }
-SENTENCE_QUESTION, DETAIL_QUESTION = QUESTIONS["sentence"], QUESTIONS["paragraph"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,6 @@ class Description:
     doubtful: bool | None = None
     route: str | None = None
     frames: tuple[float, ...] | None = None
-    samples: tuple[str, ...] = ()  # the sampled captions, if `text` is their consensus
     warning: str | None = None  # to be logged with the video's name
 
 

@@ -13,7 +13,8 @@ from vidcap.runtime.model_names import ALIASES
 from vidcap.video.describer import QUESTIONS
 from vidcap.video.sentences import as_sentence, shortened
 
-DEFAULT_MODEL = ALIASES["smolvlm"]
+DEFAULT_MODEL = ALIASES["smolvlm-500m"]
+CAPTIONER_VERSION = 3  # raised whenever a pretrained model would caption a clip differently
 _FEWEST_WORDS = 3  # that a description may be cut to, to make room for the camera's move
 
 # The options that only some kinds of model take.
@@ -93,13 +94,22 @@ class Options:
         return not self.server and (Path(self.model) / "run.json").exists()
 
     @property
+    def _is_tuned(self) -> bool:
+        return self.is_run and b'"finetune"' in (Path(self.model) / "run.json").read_bytes()
+
+    @property
     def question(self) -> str:
         return self.prompt or QUESTIONS[self.form]
 
     def identity(self) -> dict[str, str]:
         """What decides the captions, so that one output file never mixes two kinds."""
-        ignored = ("encoder", "requests", "timeout", "device")
+        ignored = ("encoder", "requests", "timeout", "device", "style", "detail")
         identity = {k: str(value) for k, value in vars(self).items() if value and k not in ignored}
+        identity["model"] = self.model if self.server else ALIASES.get(self.model, self.model)
+        if self.form != "sentence":
+            identity["style"] = self.form
+        if not (self.speech_only or self.is_run) or self._is_tuned:
+            identity["captioner"] = str(CAPTIONER_VERSION)
         if self.ground is False:
             identity["ground"] = "False"
         if self.audio_track is not None:

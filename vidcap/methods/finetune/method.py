@@ -18,14 +18,14 @@ from vidcap.methods.common.consensus import minimum_bayes_risk, sample
 from vidcap.methods.common.features import FeatureMethod, InputSpec
 from vidcap.methods.common.method import Decoded, Inputs, Request
 from vidcap.methods.common.settings import Settings
+from vidcap.methods.finetune.beam import SearchConfig, search
 from vidcap.methods.finetune.model import PackedCaptions, pack
 from vidcap.methods.finetune.settings import FinetuneSettings
 from vidcap.runtime.model_names import full_name
 from vidcap.runtime.terminal import counted, log
+from vidcap.video.models.language import Continuation, LanguageModel
 from vidcap.video.models.smolvlm import load_checkpoint
-from vidcap.video.models.vlm import Continuation, LanguageModel
-from vidcap.video.models.vlm_prompt import Chat
-from vidcap.video.models.vlm_search import SearchConfig, search
+from vidcap.video.models.smolvlm_chat import Chat
 
 _ADAPTED = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
 
@@ -101,7 +101,7 @@ class Finetune(FeatureMethod[FinetuneSettings]):
         ]
         answers = Continuation(language, prompts)
         rules = SearchConfig(
-            [chat.end], settings.max_tokens, banned=chat.special, beams=settings.beam
+            chat.end, settings.max_tokens, banned=chat.special, beams=settings.beam
         )
 
         def text(tokens: list[int]) -> str:
@@ -111,11 +111,8 @@ class Finetune(FeatureMethod[FinetuneSettings]):
             # Byte-pair tokens are numbered as they were merged, the commonest first.
             commonest = chat.encode(" a")[0]
             samples = sample(answers, rules.mask, chat.end, settings.consensus, rules.longest)
-            return [
-                Decoded(text(minimum_bayes_risk(own, commonest)), {"samples": (*map(text, own),)})
-                for own in samples
-            ]
-        return [Decoded(text(found[0].tokens)) for found in search(answers, rules)]
+            return [Decoded(text(minimum_bayes_risk(own, commonest))) for own in samples]
+        return [Decoded(text(best.tokens)) for best in search(answers, rules)]
 
     def decoding(self) -> str:
         return self.settings.decoding("log-probability")

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from vidcap.methods.common.loss import Loss
-from vidcap.video.models.vlm import LanguageModel
+from vidcap.video.models.language import LanguageModel
 
 
 def pack(prompts: Sequence[list[int]], clips: Sequence[Sequence[list[int]]]) -> dict[str, Tensor]:

@@ -1,182 +1,226 @@
-"""A pretrained language model that reads visual tokens, and never reads them twice.
-
-A clip's captions (in training) and beams (in decoding) are branches of one tree that grows out
-of its prompt. The tree is laid out as one sequence, in which a token sees only its ancestors.
-
-Shapes: B clips, K branches of each, L new tokens, S tokens in all, D width, V vocabulary.
-"""
+"""Any vision-language model of transformers, through its own processor, template and `generate`."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
-from transformers import AttentionInterface, DynamicCache
+from PIL import Image
 
+from vidcap.errors import ModelError
 from vidcap.runtime.devices import has_fast_bfloat16
+from vidcap.runtime.hub import fetch
+from vidcap.video.read.frames import Frames
+
+TEMPERATURE = 0.8
+IS_IT_TRUE = 'Is this true of the video? "{}" Answer yes or no.'
+MIN_P = 0.1  # a token is drawn only if it is this likely, relative to the likeliest
+
+_GPU_BATCH = 8
+_LONG_SIDE = 512  # models of any resolution spend tokens by the pixel
+# Models with no chat template that must be told their task: for a sentence, and for more.
+_TASKS = {
+    "paligemma": ("caption en", "describe en"),
+    "florence2": ("<CAPTION>", "<MORE_DETAILED_CAPTION>"),
+}
 
 
-def _grouped_attention(
-    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, bias: Tensor, **options: Any
-) -> tuple[Tensor, None]:
-    """Query heads that share a key head take turns as rows, so the cache is not copied for each."""
-    clips, heads, length, width = query.shape
-    rows = query.reshape(clips, key.shape[1], -1, width)
-    mixed = functional.scaled_dot_product_attention(
-        rows, key, value, bias.to(query.dtype), scale=options["scaling"]
-    )
-    return mixed.reshape(clips, heads, length, width).transpose(1, 2), None
+@dataclass(frozen=True)
+class Asking:
+    """One question for each clip, and how they are to be answered."""
+
+    questions: Sequence[str]
+    longest: int  # tokens
+    samples: int = 0  # besides the greedy answer
+    is_brief: bool = False  # one sentence is wanted, so a model may stop at its end
+    openings: Sequence[str] = ()  # how each answer begins, if that is given
+    is_custom: bool = False  # the user wrote the question
 
 
-AttentionInterface.register("vidcap_grouped", _grouped_attention)
+class Answer(NamedTuple):
+    text: str
+    is_whole: bool  # it was not cut off at the longest length
 
 
-class _PackedLinear(nn.Module):
-    """Float16 weights with float32 arithmetic. Decoding is bound by memory, so this is faster."""
+class Viewing(Protocol):
+    """Clips that a model has been shown."""
 
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        self.packed = torch.ops.quantized.linear_prepack_fp16(linear.weight.detach(), linear.bias)
+    def answer(self, asking: Asking) -> list[list[Answer]]:
+        """For each clip, the greedy answer and then the samples."""
 
-    @staticmethod
-    def is_available() -> bool:
-        has_kernels = torch.backends.quantized.engine in {"x86", "fbgemm"}
-        return has_kernels and hasattr(torch.ops.quantized, "linear_dynamic_fp16")
-
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.ops.quantized.linear_dynamic_fp16(x, self.packed)
+    def believe(self, statements: Sequence[Sequence[str]]) -> list[list[float]]:
+        """For each statement about each clip, the log-odds that the model calls it true."""
 
 
-class LanguageModel(nn.Module):
-    """The text half of a SmolVLM from transformers."""
+class Vlm(Protocol):
+    batch_size: int
+    workers: int
+    chats: bool  # if not, it sees one frame and can only caption it
 
-    def __init__(self, smolvlm: Any) -> None:
-        super().__init__()
-        self.body = smolvlm.model.text_model
-        self.head = smolvlm.lm_head
-        self.image_token: int = smolvlm.config.image_token_id
-        config = self.body.config
-        config._attn_implementation = "vidcap_grouped"
-        self.heads_per_key: int = config.num_attention_heads // config.num_key_value_heads
-        self._half: torch.dtype | None = None
-
-    def halve_weights(self) -> None:
-        """Hold the frozen matrices in 16 bits where that is faster. All else stays in float32."""
-        device = self.head.weight.device
-        layers = [(name, m) for name, m in self.named_modules() if isinstance(m, nn.Linear)]
-        if has_fast_bfloat16(device):
-            self._half = torch.bfloat16
-            for _, layer in layers:  # a new tensor, as the head may share the embeddings'
-                layer.weight = nn.Parameter(layer.weight.to(self._half), requires_grad=False)
-        elif device.type == "cpu" and _PackedLinear.is_available():
-            for name, layer in layers:
-                self.set_submodule(name, _PackedLinear(layer))
-
-    def embed(self, tokens: Tensor, visual: Tensor) -> Tensor:
-        """The tokens' embeddings, with those of `visual` in the place of the image tokens."""
-        embedded = self.body.embed_tokens(tokens)
-        return embedded.masked_scatter((tokens == self.image_token)[..., None], visual.to(embedded))
-
-    def forward(self, embedded: Tensor, visible: Tensor, cache: Any = None) -> Tensor:
-        """(B, L, D) states of new tokens, each of which sees itself and its ancestors (B, L, S)."""
-        bias = torch.where(visible, 0.0, -torch.inf).repeat(1, self.heads_per_key, 1)
-        with self._autocast():
-            return self.body(
-                inputs_embeds=embedded,
-                attention_mask=bias[:, None],
-                position_ids=visible.sum(-1) - 1,
-                cache=cache,
-                use_cache=cache is not None,
-            ).last_hidden_state
-
-    def log_probabilities(self, states: Tensor) -> Tensor:
-        with self._autocast():
-            return self.head(states).log_softmax(-1, dtype=torch.float32)
-
-    def _autocast(self) -> AbstractContextManager[Any]:
-        if self._half is None:
-            return nullcontext()
-        return torch.autocast(self.head.weight.device.type, self._half)
+    def watch(self, clips: Sequence[Frames]) -> Viewing:
+        """Show it the clips, of which it can then be asked any number of questions."""
 
 
-class Continuation:
-    """Answers to a batch of prompts, each (length, D), as they grow a token at a time."""
+class TransformersVlm:
+    workers = 1
 
-    def __init__(self, model: LanguageModel, prompts: Sequence[Tensor]) -> None:
-        self._model = model
-        device = prompts[0].device
-        lengths = [len(prompt) for prompt in prompts]
-        longest = max(lengths)
-        order: list[int] = []
-        states, caches = [], []
-        for length in set(lengths):  # prompts of a length go together, so none is padded yet
-            group = [clip for clip, other in enumerate(lengths) if other == length]
-            causal = torch.ones(len(group), length, length, dtype=torch.bool, device=device).tril()
-            caches.append(DynamicCache())
-            embedded = torch.stack([prompts[clip] for clip in group])
-            states.append(model(embedded, causal, caches[-1])[:, -1:])
-            order += group
-        restore = torch.tensor(order, device=device).argsort()
+    def __init__(self, name: str, device: torch.device) -> None:
+        import transformers
 
-        def joined(parts: list[Tensor]) -> Tensor:
-            padded = [functional.pad(part, (0, 0, 0, longest - part.shape[2])) for part in parts]
-            return torch.cat(padded)[restore]
+        snapshot = fetch(name)
+        config = snapshot.part(transformers.AutoConfig)
+        if type(config) not in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+            raise ModelError(
+                f"{name} is a '{config.model_type}' model, which does not turn pictures into "
+                "text. Give an image-text-to-text model, or a run."
+            )
+        self._name, self._tasks = name, _TASKS.get(config.model_type)
+        # An encoder that was joined to a decoder, such as ViT-GPT2, has no processor of its own.
+        self._reads_text = config.model_type != "vision-encoder-decoder"
+        kind = transformers.AutoProcessor if self._reads_text else transformers.AutoImageProcessor
+        self._processor = snapshot.part(kind)
+        self._tokenizer = snapshot.part(transformers.AutoTokenizer)
+        dtype = "auto" if device.type != "cpu" or has_fast_bfloat16(device) else torch.float32
+        model = snapshot.model(transformers.AutoModelForImageTextToText, dtype=dtype)
+        self._model = model.to(device)
+        self.chats = bool(getattr(self._processor, "chat_template", None))
+        self.batch_size = 1 if device.type == "cpu" else _GPU_BATCH
 
-        self._cache = DynamicCache()
-        for index, layers in enumerate(zip(*(cache.layers for cache in caches), strict=True)):
-            keys, values = [layer.keys for layer in layers], [layer.values for layer in layers]
-            self._cache.update(joined(keys), joined(values), index)
-        self._prompts = [(layer.keys, layer.values) for layer in self._cache.layers]
-        ends = torch.tensor(lengths, device=device)[:, None, None]
-        self._visible = torch.arange(longest, device=device) < ends  # (B, K, S)
-        self._states = torch.cat(states)[restore]  # (B, K, D)
+    def watch(self, clips: Sequence[Frames]) -> Viewing:
+        return _Unread(self, clips)
 
-    def next_tokens(self) -> Tensor:
-        """(B, K, V) log-probabilities. K is 1 until the first `extend`."""
-        return self._model.log_probabilities(self._states)
+    def answer(self, clips: Sequence[Frames], asking: Asking) -> list[list[Answer]]:
+        answers = {}
+        for count in {len(clip.images) for clip in clips}:  # processors stack a batch's videos
+            group = [n for n, clip in enumerate(clips) if len(clip.images) == count]
+            inputs = self.inputs(clips, asking, group)
+            greedy = self._generate(inputs, asking.longest, do_sample=False)
+            sampled, each = self._sample(inputs, asking), asking.samples
+            for place, n in enumerate(group):
+                own = [greedy[place], *sampled[place * each : (place + 1) * each]]
+                opening = asking.openings[n] if asking.openings else ""
+                answers[n] = [one._replace(text=opening + one.text) for one in own]
+        return [answers[n] for n in range(len(clips))]
 
-    def extend(self, parents: Tensor, tokens: Tensor) -> None:
-        """The new branch k of clip b is its branch `parents[b, k]` and then `tokens[b, k]`."""
-        clips, branches = tokens.shape
-        inherited = self._visible.take_along_dim(parents[..., None], 1)
-        itself = torch.eye(branches, dtype=torch.bool, device=tokens.device).expand(clips, -1, -1)
-        self._visible = torch.cat([inherited, itself], -1)
-        embedded = self._model.body.embed_tokens(tokens)
-        self._states = self._model(embedded, self._visible, self._cache)
+    @torch.no_grad()
+    def believe(self, clip: Frames, statements: Sequence[str]) -> list[float]:
+        if not statements:
+            return []
+        asking = Asking([*map(IS_IT_TRUE.format, statements)], 1)
+        inputs = self.inputs([clip] * len(statements), asking, range(len(statements)))
+        rules = {"do_sample": False, "return_dict_in_generate": True, "output_logits": True}
+        (logits,) = self._model.generate(**inputs, max_new_tokens=1, num_beams=1, **rules).logits
 
-    def score(
-        self, clip: int, shared: int, question: Sequence[int], answers: Sequence[Sequence[int]]
-    ) -> list[Tensor]:
-        """The log-probabilities of each answer's tokens, had a clip been asked something else.
+        def weight(word: str) -> torch.Tensor:  # templates differ in whether a space comes first
+            spellings = self._tokenizer([word, f" {word}"], add_special_tokens=False).input_ids
+            return logits[:, [*{tokens[-1] for tokens in spellings}]].logsumexp(-1)
 
-        `question` follows the first `shared` tokens of its prompt, which are not read again.
-        """
-        model, device = self._model, self._states.device
-        cache = DynamicCache()
-        for index, layer in enumerate(self._prompts):
-            keys, values = (part[clip, None, :, :shared] for part in layer)
-            cache.update(keys, values, index)
-        nodes: dict[tuple[int, ...], int] = {}  # each beginning of a text is read once
-        paths = []
-        for answer in answers:
-            text = (*question, *answer)
-            paths.append([nodes.setdefault(text[:end], len(nodes)) for end in range(1, len(text))])
-        visible = torch.zeros(len(nodes), len(nodes), dtype=torch.bool)
-        for path in map(torch.tensor, paths):
-            visible[path[:, None], path] = torch.ones(len(path), len(path), dtype=torch.bool).tril()
-        visible = functional.pad(visible, (shared, 0), value=True).to(device)
-        tokens = torch.tensor([node[-1] for node in nodes], device=device)
-        first = len(question) - 1  # the node that an answer's first token follows
-        states = model(model.body.embed_tokens(tokens)[None], visible[None], cache)[0, first:]
-        table = model.log_probabilities(states)
-        return [
-            table[[node - first for node in path[first:]], [*answer]]
-            for path, answer in zip(paths, answers, strict=True)
+        return (weight("Yes") - weight("No")).tolist()
+
+    def inputs(self, clips: Sequence[Frames], asking: Asking, group: Sequence[int]) -> Any:
+        """The model's inputs for a group of the clips, which have equally many frames."""
+        inputs = self._processed([clips[n] for n in group], asking, group)
+        return inputs.to(self._model.device, self._model.dtype)
+
+    def _processed(self, shown: Sequence[Frames], asking: Asking, group: Sequence[int]) -> Any:
+        clips = [[_shrunk(picture) for picture in clip.images] for clip in shown]
+        if not self.chats:
+            task = self._task(asking)
+            text = {"text": [task] * len(clips)} if task else {}
+            return self._processor(images=[own[0] for own in clips], **text, return_tensors="pt")
+        options: dict[str, Any] = {"padding": True, "padding_side": "left"}
+        if hasattr(self._processor, "video_processor") and len(clips[0]) > 1:
+            seen = [[{"type": "video", "video": np.stack(images)}] for images in clips]
+            options |= {"video_metadata": [*map(_times, shown)]}
+            options |= {"do_sample_frames": False}
+        else:
+            seen = [[{"type": "image", "image": image} for image in images] for images in clips]
+            # Tiling would cost a dozen pictures for each frame.
+            tilings = ("do_image_splitting", "crop_to_patches")
+            options |= {
+                key: False for key in tilings if hasattr(self._processor.image_processor, key)
+            }
+        chats = [
+            [_turn("user", asking.questions[n], *own)] for n, own in zip(group, seen, strict=True)
         ]
+        for n, chat in zip(group, chats, strict=True) if asking.openings else ():
+            chat.append(_turn("assistant", asking.openings[n]))
+        return self._processor.apply_chat_template(
+            chats,
+            add_generation_prompt=not asking.openings,
+            continue_final_message=bool(asking.openings),
+            enable_thinking=False,
+            tokenize=True,
+            return_dict=True,
+            return_tensors="pt",
+            processor_kwargs=options,
+        )
 
-    def keep(self, clips: Tensor) -> None:
-        """Go on with these clips only."""
-        self._cache.batch_select_indices(clips)
-        self._visible, self._states = self._visible[clips], self._states[clips]
+    def _task(self, asking: Asking) -> str | None:
+        """The prompt of a model that does not chat."""
+        if asking.is_custom and self._reads_text:
+            return asking.questions[0]
+        if self._tasks:
+            return self._tasks[not asking.is_brief]
+        if not asking.is_brief:
+            raise ModelError(f"{self._name} only writes a caption. Leave out --style and --prompt.")
+        return None
+
+    def _sample(self, inputs: Any, asking: Asking) -> list[Answer]:
+        if not asking.samples:
+            return []
+        rules = {"temperature": TEMPERATURE, "min_p": MIN_P, "num_beams": 1}
+        with torch.random.fork_rng([self._model.device] * (self._model.device.type == "cuda")):
+            torch.manual_seed(0)
+            return self._generate(
+                inputs, asking.longest, do_sample=True, num_return_sequences=asking.samples, **rules
+            )
+
+    @torch.no_grad()
+    def _generate(self, inputs: Any, longest: int, **rules: Any) -> list[Answer]:
+        rows = self._model.generate(**inputs, max_new_tokens=longest, **rules)
+        prompt = inputs["input_ids"][0] if "input_ids" in inputs else rows[0, :0]
+        if torch.equal(rows[0, : len(prompt)], prompt):  # a decoder-only model repeats its prompt
+            rows = rows[:, len(prompt) :]
+        special = {*self._tokenizer.all_special_ids}
+        thought = self._tokenizer.get_added_vocab().get("</think>")  # may be a special token
+        answers = []
+        for row in rows.tolist():
+            said = row[row.index(thought) + 1 :] if thought in row else row
+            text = self._tokenizer.decode(said, skip_special_tokens=True)
+            answers.append(Answer(text, len(row) < longest or row[-1] in special))
+        return answers
+
+
+class _Unread(NamedTuple):
+    """`generate` cannot keep what it has read, so each question shows the frames again."""
+
+    model: TransformersVlm
+    clips: Sequence[Frames]
+
+    def answer(self, asking: Asking) -> list[list[Answer]]:
+        return self.model.answer(self.clips, asking)
+
+    def believe(self, statements: Sequence[Sequence[str]]) -> list[list[float]]:
+        return [*map(self.model.believe, self.clips, statements)]
+
+
+def _turn(role: str, text: str, *media: dict[str, Any]) -> dict[str, Any]:
+    return {"role": role, "content": [*media, {"type": "text", "text": text}]}
+
+
+def _shrunk(picture: np.ndarray) -> Image.Image:
+    image = Image.fromarray(picture)
+    image.thumbnail((_LONG_SIDE, _LONG_SIDE))
+    return image
+
+
+def _times(clip: Frames) -> dict[str, Any]:
+    """Processors take times as frame numbers and a rate, so the numbers here are milliseconds."""
+    return {
+        "fps": 1000,
+        "frames_indices": [round(1000 * second) for second in clip.times],
+        "total_num_frames": round(1000 * clip.duration),
+        "duration": clip.duration,
+    }

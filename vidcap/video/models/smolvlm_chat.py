@@ -1,8 +1,11 @@
-"""SmolVLM's chat format, for fine-tuning and our search, which do without its processor."""
+"""SmolVLM's chat format, without its processor, which needs a further package to spell numbers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
 
 from tokenizers import Tokenizer
+
+_NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 
 class Chat:
@@ -35,11 +38,21 @@ class Chat:
         """The tokens of those texts that are one token long."""
         return [tokens[0] for text in texts if len(tokens := self.encode(text)) == 1]
 
-    def pictures(self, frames: int) -> list[int]:
-        """How every prompt begins."""
-        return [*self._opening, *self._picture * frames]
+    def video(self, times: Sequence[float], duration: float) -> list[int]:
+        """How a prompt begins that shows frames with their times."""
+        count = _NUMBERS[len(times)] if len(times) < len(_NUMBERS) else len(times)
+        text = f" You are provided the following series of {count} frames from a "
+        text += f"{timedelta(seconds=int(duration))} [H:MM:SS] video.\n"
+        tokens = [*self._opening]
+        for second in times:
+            text += "\nFrame from {:02d}:{:02d}:".format(*divmod(int(second), 60))
+            tokens, text = tokens + self.encode(text) + self._picture, ""
+        return tokens
 
-    def prompt(self, frames: int, question: str, answer: str = "") -> list[int]:
-        """The user's turn, and then the beginning of the answer, if that is given."""
-        turn = [*self.pictures(frames), *self.encode(question), *self._handover]
-        return turn + self.encode(f" {answer}") if answer else turn
+    def question(self, text: str) -> list[int]:
+        """How a prompt ends."""
+        return [*self.encode(text), *self._handover]
+
+    def prompt(self, frames: int, question: str) -> list[int]:
+        """A whole prompt that shows frames as plain pictures, as fine-tuning does."""
+        return [*self._opening, *self._picture * frames, *self.question(question)]

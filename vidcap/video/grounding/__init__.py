@@ -1,1 +1,0 @@
-"""Holding captions to what the frames show, with SigLIP 2 (Tschannen et al., arXiv 2502.14786)."""
