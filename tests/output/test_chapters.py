@@ -32,9 +32,30 @@ def test_neighbours_of_one_title_are_joined_and_other_repeats_are_numbered():
     assert chapters(scenes, 30) == "0:00 A list\n0:10 A list (2)\n0:20 An error\n"
 
 
-def test_a_title_has_no_shared_opening_no_second_sentence_and_no_doubtful_caption():
-    shown = {0: "a menu.", 10: "a tiger?", 17: "an error.", 20: '"Done." The camera is static.'}
-    scenes = {start: f"A screen recording shows {text}" for start, text in shown.items()}
+def test_slides_give_the_starts_and_the_titles_whatever_is_said():
+    headings = {0: "Welcome", 4: "The menu", 31: "The menu", 58: "Echo <test>", 170: "Questions"}
+    segments = tuple(
+        Segment(start, end, "A slide.", heading=headings[start])
+        for start, end in pairwise([*headings, 190])
+    )
+    speech = tuple(Segment(n, n + 4, f"Subject number{n // 40}.") for n in range(0, 185, 5))
+    result = Caption("a", "a.mp4", "", 190, "model", segments, speech=speech)
+    assert to_chapters(result) == "0:00 The menu\n0:58 Echo test\n2:50 Questions\n"
+
+
+def test_a_title_is_the_description_without_what_was_put_around_it():
+    segment = Segment(0, 9, "Mine: a dog. The camera is static.", description="a dog")
+    assert to_chapters(Caption("a", "a.mp4", "", 9, "model", (segment,))) == "0:00 A dog\n"
+
+
+def test_speech_alone_gives_chapters():
+    speech = tuple(Segment(n, n + 9, f"Part {n}.") for n in (0, 12, 24))
+    result = Caption("a", "a.mp4", "", 36, "model", (), speech=speech)
+    assert to_chapters(result) == "0:00 Part 0\n0:12 Part 12\n0:24 Part 24\n"
+
+
+def test_a_title_has_no_second_sentence_and_no_doubtful_caption():
+    scenes = {0: "a menu.", 10: "a tiger?", 17: "an error.", 20: '"Done." It is all there.'}
     assert chapters(scenes, 30) == '0:00 A menu\n0:10 An error\n0:20 "Done."\n'
 
 

@@ -1,8 +1,13 @@
+from itertools import pairwise
+
 import pytest
 
 from vidcap.results import Segment
+from vidcap.video.describer import Description
 from vidcap.video.models.entailment import Entailment
-from vidcap.video.timeline import Paraphrases, adds_a_detail, merge_alike
+from vidcap.video.screens import Screen
+from vidcap.video.summary import summarise
+from vidcap.video.timeline import Paraphrases, Scene, adds_a_detail, merge_alike
 
 
 @pytest.mark.parametrize(
@@ -19,18 +24,55 @@ from vidcap.video.timeline import Paraphrases, adds_a_detail, merge_alike
     ],
 )
 def test_neighbours_merge_only_when_they_say_the_same(first, second, same):
-    segments = Segment(0, 2, first), Segment(2, 5, second)
-    assert merge_alike(segments, adds_a_detail) == ((Segment(0, 5, first),) if same else segments)
+    scenes = [seen(0, 2, first), seen(2, 5, second)]
+    assert merge_alike(scenes, adds_a_detail) == ([seen(0, 5, first)] if same else scenes)
+
+
+def seen(start, end, text, confidence=None, **others):
+    doubtful = None if confidence is None else confidence < 0.5
+    return Scene(start, end, Description(text, confidence=confidence, doubtful=doubtful), **others)
+
+
+def shown(start, end, heading, *lines):
+    return seen(start, end, "A slide.", screen=Screen("slide", heading, lines, 0.9))
 
 
 def test_only_touching_neighbours_with_one_camera_move_merge():
-    segments = (
-        Segment(0, 1, "dog"),
-        Segment(2, 3, "dog"),
-        Segment(3, 4, "dog", camera="pan left"),
+    scenes = [seen(0, 1, "dog"), seen(2, 3, "dog"), seen(3, 4, "dog", camera="pan left")]
+    assert merge_alike(scenes, adds_a_detail) == scenes
+    assert merge_alike([], adds_a_detail) == []
+
+
+def test_slides_merge_by_their_text_and_not_by_their_captions():
+    scenes = [shown(0, 5, "Menu"), shown(5, 9, "Menu", "Sales"), shown(9, 12, "Menu", "Support")]
+    assert merge_alike(scenes, adds_a_detail) == [shown(0, 9, "Menu", "Sales"), scenes[2]]
+
+
+def test_a_talk_is_summed_up_by_its_headings():
+    scenes = [shown(60 * n, 60 * n + 60, h) for n, h in enumerate(["Tea", "Leaf", "Leaf", "Pot"])]
+    expected = 'A presentation of 4 minutes opens with "Tea" and covers "Leaf" and "Pot".'
+    assert summarise(scenes, []).text == expected
+
+
+FILM = ["A dog runs.", "A logo spins.", "A man cooks.", "A dog runs far.", "A boat sails."]
+
+
+def film(*confidences):
+    spans = pairwise([0, 20, 22, 40, 45, 60])
+    return [seen(*span, *said) for span, *said in zip(spans, FILM, confidences, strict=True)]
+
+
+def test_a_film_is_summed_up_by_the_scenes_that_fill_it_and_by_its_speech():
+    said = [Segment(0, 1, text) for text in ("Hello.", "Summer holidays.", "Holidays end.")]
+    assert summarise(film(0.9, 0.9, 0.9, 0.9, 0.9), said).text == (
+        "A video of 60 seconds in 5 scenes. A dog runs. A man cooks. A boat sails. "
+        'Someone says "Holidays end".'
     )
-    assert merge_alike(segments, adds_a_detail) == segments
-    assert merge_alike([], adds_a_detail) == ()
+
+
+def test_two_doubtful_scenes_of_five_make_a_doubtful_timeline_and_one_left_unnamed_does_not():
+    one, two = (summarise(film(0.9, 0.1, 0.8, own, 0.7), []) for own in (0.9, 0.3))
+    assert (one.confidence, one.doubtful, two.confidence, two.doubtful) == (0.7, False, 0.3, True)
 
 
 def test_other_words_for_the_same_thing_merge(hub):

@@ -1,8 +1,8 @@
 """Chapters as video sites take them: a list from 0:00, with none shorter than ten seconds.
 
-A chapter starts with a sentence or, where nobody speaks, with a segment of the timeline. Among
-those starts, the ones are chosen that best mark a change of subject while keeping the chapters
-near one length.
+A chapter starts with a new heading in a talk with slides, and otherwise with a sentence or, where
+nobody speaks, a segment of the timeline. Among those starts, the ones are chosen that best mark a
+change of subject while keeping the chapters near one length.
 """
 
 import math
@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from vidcap.output.cues import SENTENCE_END
+from vidcap.output.cues import sentences as whole_sentences
 from vidcap.results import Alignment, Caption, Segment
 from vidcap.runtime.terminal import log, printable
 
@@ -24,6 +24,7 @@ _TITLE_WIDTH = 70
 _CONTEXT_SECONDS = 20
 _SNAP_SECONDS = 2  # a change of picture this near before a sentence belongs to it
 _EVENNESS = 1.0
+_HEADING_MERIT = 1.5  # outweighs a chapter of a third or three times the usual length
 _DOUBTFUL_WEIGHT = 1 / 3  # of a scene's length, in choosing a title
 _TERM = re.compile(r"[\u3040-\u9fff]{2}|[^\W\d]{4,}")  # shorter words are mostly grammar
 _CARRIES_ON = re.compile(r"(and|but|or|it|that|they|these|he|she)\b", re.IGNORECASE)
@@ -33,19 +34,24 @@ _LEANS = re.compile(  # a clause that cannot stand without its sentence
     re.IGNORECASE,
 )
 _FIRST_SENTENCE = re.compile(r'.*?\."?(?= |$)|.*', re.DOTALL)
-_MEDIUM = re.compile(r"(?:\w+ ){2,3}shows (?=\S)")  # as in "A screen recording shows"
 _CLAUSE_BREAK = re.compile(r"[,;:] |[，、；]")  # noqa: RUF001
 
 
 def to_chapters(result: Caption | Alignment, prefix: str = "") -> str:
-    """`prefix` is what was put before each caption, and has no place in a title."""
+    """`prefix` is taken off a segment that has no `description`, as after a person's correction."""
     scenes = [
-        Segment(part.start, part.end, part.text.removeprefix(prefix), doubtful=part.doubtful)
+        Segment(
+            part.start,
+            part.end,
+            getattr(part, "description", None) or part.text.removeprefix(prefix),
+            doubtful=part.doubtful,
+            heading=getattr(part, "heading", None),
+        )
         for part in result.segments
     ]
-    sentences = _sentences(getattr(result, "speech", None) or ())
-    duration = scenes[-1].end if scenes else 0
-    starts = _choose(_candidates(scenes, sentences), duration)
+    sentences = whole_sentences(getattr(result, "speech", None) or ())
+    duration = getattr(result, "duration", None) or (scenes[-1].end if scenes else 0)
+    starts = _choose(_new_headings(scenes, duration) or _candidates(scenes, sentences), duration)
     if len(starts) < FEWEST:
         log.warning(
             "%s: is too short or uniform for the %d chapters of %d s that video sites ask for.",
@@ -56,7 +62,9 @@ def to_chapters(result: Caption | Alignment, prefix: str = "") -> str:
     chapters_with = Counter(term for texts in said for term in _terms(texts))
     titles: list[str] = []
     for (start, end), texts in zip(spans, said, strict=True):
-        if texts:
+        if heading := _heading(scenes, start, min(end, duration), titles):
+            title = heading
+        elif texts:
             counts = Counter(_TERM.findall(" ".join(texts).casefold()))
             weights = {
                 term: count * math.log((len(spans) + 1) / chapters_with[term])
@@ -66,20 +74,16 @@ def to_chapters(result: Caption | Alignment, prefix: str = "") -> str:
         else:
             title = _scene_title(scenes, start, end, titles)
         titles.append(title)
-    named = _told_apart(starts, [*map(_as_title, _without_medium(titles))])
+    named = _told_apart(starts, [*map(_as_title, titles)])
     return "".join(f"{_clock(start)} {title}\n" for start, title in named)
 
 
-def _sentences(cues: Iterable[Segment]) -> list[Segment]:
-    sentences: list[Segment] = []
-    for cue in cues:
-        last = sentences[-1] if sentences else None
-        # Whisper sometimes leaves out all punctuation, so a sentence also ends by the clock.
-        if last and not SENTENCE_END.search(last.text) and cue.end - last.start < _CONTEXT_SECONDS:
-            sentences[-1] = Segment(last.start, cue.end, f"{last.text} {cue.text}")
-        else:
-            sentences.append(cue)
-    return sentences
+def _new_headings(scenes: Sequence[Segment], duration: float) -> dict[int, float]:
+    """Where the heading changes, if headings are on screen for most of the video."""
+    titled = [scene for scene in scenes if scene.heading]
+    starts = [round(b.start) for a, b in pairwise(titled) if a.heading != b.heading]
+    is_talk = sum(scene.end - scene.start for scene in titled) > duration / 2
+    return dict.fromkeys(starts, _HEADING_MERIT) if is_talk and len(starts) >= FEWEST - 1 else {}
 
 
 def _candidates(scenes: Sequence[Segment], sentences: Sequence[Segment]) -> dict[int, float]:
@@ -102,18 +106,21 @@ def _candidates(scenes: Sequence[Segment], sentences: Sequence[Segment]) -> dict
             + has_cut / 4
             - bool(_CARRIES_ON.match(sentence.text)) / 2
         )
-    return merits
+    for before, scene in pairwise(scenes):
+        if scene.heading and scene.heading != before.heading:
+            merits[round(scene.start)] = max(merits.get(round(scene.start), 0), _HEADING_MERIT)
+    average = sum(merits.values()) / max(len(merits), 1)
+    return {second: merit - average for second, merit in merits.items()}
 
 
 def _choose(merits: dict[int, float], duration: float) -> list[int]:
     """The best starts by dynamic programming, and at least `FEWEST` of them if there can be."""
     usual = max(min(math.sqrt(5 * duration), duration / FEWEST), 1)  # 30 s in 3 minutes, 134 in 60
-    average = sum(merits.values()) / max(len(merits), 1)
     # For each second at which a chapter can end, and each count so far: the score and the starts.
     best: dict[float, dict[int, tuple[float, list[int]]]] = {0: {0: (0.0, [])}}
     for end in [*sorted(s for s in merits if 0 < s < duration), duration]:
         ways: dict[int, tuple[float, list[int]]] = {}
-        merit = merits[int(end)] - average if end < duration else 0
+        merit = merits[int(end)] if end < duration else 0
         for start, earlier in best.items():
             if end - start < SHORTEST_SECONDS:
                 break
@@ -134,6 +141,21 @@ def _terms(texts: Iterable[str]) -> set[str]:
 def _novelty(earlier: Iterable[str], later: Iterable[str]) -> float:
     before, after = _terms(earlier), _terms(later)
     return 1 - len(before & after) / math.sqrt(len(before) * len(after) or 1)
+
+
+def _heading(scenes: Iterable[Segment], start: float, end: float, taken: Sequence[str]) -> str:
+    """The heading that stays longest, where headings fill half the chapter or one opens it."""
+    seconds: dict[str, float] = {}
+    opens = False
+    for scene in scenes:
+        if scene.heading and (overlap := min(scene.end, end) - max(scene.start, start)) > 1:
+            opens |= abs(scene.start - start) <= _SNAP_SECONDS
+            seconds[scene.heading] = seconds.get(scene.heading, 0) + overlap
+    if not (opens or sum(seconds.values()) > (end - start) / 2):
+        return ""
+    # A section's own slide is brief, and names the slides that follow it.
+    first = next(iter(seconds))
+    return max(seconds, key=lambda h: (h not in taken, seconds[h] * (3 if h == first else 1)))
 
 
 def _key_phrase(sentences: Sequence[str], weights: dict[str, float]) -> str:
@@ -166,14 +188,6 @@ def _scene_title(scenes: Iterable[Segment], start: float, end: float, taken: Seq
     return max(seconds, key=lambda t: (seconds[t] > 1, t not in taken, seconds[t]), default="")
 
 
-def _without_medium(titles: Sequence[str]) -> Sequence[str]:
-    """An opening that every title has tells none of them apart."""
-    opening = _MEDIUM.match(titles[0])
-    if opening and len(titles) > 1 and all(title.startswith(opening[0]) for title in titles):
-        return [title.removeprefix(opening[0]) for title in titles]
-    return titles
-
-
 def _told_apart(starts: Sequence[int], titles: Sequence[str]) -> list[tuple[int, str]]:
     """Neighbours of one title are joined while enough are left. Other repeats are numbered."""
     spare = len(titles) - FEWEST
@@ -192,6 +206,7 @@ def _as_title(text: str) -> str:
     """Sites refuse angle brackets, and would take a time within a title for another chapter."""
     text = re.sub(r"(?<=\d):(?=\d)", ".", re.sub("[<>]", "", printable(" ".join(text.split()))))
     text = re.sub(r"^(and|but|or|so|then) ", "", text, flags=re.IGNORECASE).rstrip(".,;:。")
+    text = re.sub(r"^\(([^()]*)\)$", r"\1", text)
     if len(text) > _TITLE_WIDTH:
         text = textwrap.wrap(text, _TITLE_WIDTH - 1)[0].rstrip(",;:") + "…"
     return text[:1].upper() + text[1:] or "Untitled"

@@ -1,82 +1,99 @@
-"""One video's result, from the descriptions of its parts, its speech and its camera track."""
+"""One video's result, from the descriptions of its parts and the survey of the whole."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import groupby
-from statistics import fmean
 
+from vidcap.output.cues import sentences
 from vidcap.results import Caption, Segment
+from vidcap.runtime.model_names import WHISPER
 from vidcap.video.batching import Stretch
-from vidcap.video.describer import Description
-from vidcap.video.inputs import Video
 from vidcap.video.options import Options
-from vidcap.video.sentences import as_sentence
-from vidcap.video.timeline import merge_alike
+from vidcap.video.summary import summarise
+from vidcap.video.survey import Survey
+from vidcap.video.timeline import Scene, merge_alike
 
-_MOST_TAGS = 12
+
+def uncaptioned(found: Survey, options: Options) -> Caption:
+    """All of a result that needs no captioning model."""
+    heard = found.transcript
+    texts = dict.fromkeys(line for lines in found.texts.values() for line in lines)
+    return Caption(
+        id=found.video.id,
+        path=found.video.name,
+        caption="",
+        duration=round(found.duration, 3),
+        model=str(options.speech_model or WHISPER),
+        segments=(),
+        language=heard.language if heard else None,
+        speech=heard.cues if heard else None,
+        untranscribed=heard.untranscribed or None if heard else None,
+        on_screen=tuple(texts) if options.ocr else None,
+    )
 
 
 def assemble(
-    video: Video,
+    found: Survey,
     parts: Sequence[Stretch],
     options: Options,
     say_the_same: Callable[[str, str], bool],
 ) -> Caption:
-    """Parts that have no description leave a gap in the timeline."""
-    track, transcript = video.camera, video.transcript
-    said, segments = [], []
-    for part in parts:
-        start, end = (round(second, 3) for second in part.span or (0.0, part.duration))
-        if own := part.said:
-            camera = track.move(part.span) if track else None
-            segments.append(Segment(start, end, own.text, own.confidence, own.doubtful, camera))
-            said.append(own)
-    merged = merge_alike(segments, say_the_same)
-    shaped = tuple(replace(s, text=options.shape(s.text, _in_words(s.camera))) for s in merged)
-    whole = said[0] if len(said) == 1 else _summary(said, merged)
-    return Caption(
-        id=video.id,
-        path=video.name,
-        caption=shaped[0].text if len(merged) == 1 else options.shape(whole.text),
-        duration=end,
+    """Parts that have no description are listed as `undecoded`."""
+    track, cues = found.camera, found.transcript.cues if found.transcript else ()
+    scenes = [
+        Scene(
+            *(part.span or (0.0, part.duration)),
+            said=part.said,
+            camera=track.move(part.span) if track else None,
+            screen=found.screens.get(part.span),
+            on_screen=found.texts.get(part.span, ()),
+        )
+        for part in parts
+        if part.said
+    ]
+    scenes = merge_alike(scenes, say_the_same)
+    whole = scenes[0].said if len(scenes) == 1 else summarise(scenes, sentences(cues))
+    camera = track.move() if track and len(scenes) > 1 else scenes[0].camera
+    is_one_move = all(scene.camera == camera for scene in scenes)
+    lost = sorted([*found.undecoded, *(part.span for part in parts if part.span and not part.said)])
+    return replace(
+        uncaptioned(found, options),
+        caption=options.shape(whole.text, _in_words(camera) if is_one_move else ""),
+        duration=round(found.duration or scenes[-1].end, 3),
         model=options.model,
-        segments=shaped,
+        segments=tuple(_as_segment(scene, cues, options) for scene in scenes),
         route=whole.route,
         frames=whole.frames,
         tags=whole.tags,
         confidence=whole.confidence,
         doubtful=whole.doubtful,
-        language=transcript.language if transcript else None,
-        speech=transcript.cues if transcript else None,
-        untranscribed=transcript.untranscribed or None if transcript else None,
+        undecoded=tuple((round(start, 3), round(end, 3)) for start, end in lost) or None,
         watched_camera=options.camera,
-        camera=track.move() if track and len(merged) > 1 else merged[0].camera,
+        camera=camera,
+    )
+
+
+def _as_segment(scene: Scene, cues: Sequence[Segment], options: Options) -> Segment:
+    said = scene.said
+    text = options.shape(said.text, _in_words(scene.camera))
+    # A program has no heading. Its first line stands in only where nobody says what goes on.
+    is_narrated = any(scene.start < cue.end and cue.start < scene.end for cue in cues)
+    is_program = scene.screen is not None and scene.screen.kind == "screen"
+    return Segment(
+        round(scene.start, 3),
+        round(scene.end, 3),
+        text,
+        said.confidence,
+        said.doubtful,
+        scene.camera,
+        description=said.text if text != said.text else None,
+        on_screen=scene.on_screen if options.ocr else None,
+        heading=None if is_program and is_narrated else scene.heading,
     )
 
 
 def _in_words(move: str | None) -> str:
-    """The camera's move as a sentence, such as "The camera pans left." for `pan left`."""
     if move is None:
         return ""
-    verb, _, direction = move.partition(" ")
-    return f"The camera {verb}s {direction}." if direction else f"The camera is {move}."
+    from vidcap.video.scenes.camera import in_words  # imports OpenCV
 
-
-def _summary(said: Sequence[Description], segments: Sequence[Segment]) -> Description:
-    """A timeline as a whole: its captions in a row, its commonest tags and its mean confidence."""
-    moves = [_in_words(s.camera) for s in segments]
-    if len(set(moves)) == 1:  # a camera that never changes is named once, at the end
-        texts = [*(as_sentence(s.text) for s in segments), moves[0]]
-    else:
-        texts = [f"{as_sentence(s.text)} {move}" for s, move in zip(segments, moves, strict=True)]
-    text = " ".join(text for text, _ in groupby(texts)).rstrip()
-    if said[0].tags is None:
-        return Description(text)
-    counts = Counter(tag for own in said for tag in own.tags or ())
-    return Description(
-        text,
-        tags=tuple(tag for tag, _ in counts.most_common(_MOST_TAGS)),
-        confidence=round(fmean(own.confidence or 0 for own in said), 2),
-        doubtful=fmean(bool(own.doubtful) for own in said) >= 0.5,
-    )
+    return in_words(move)

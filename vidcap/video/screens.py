@@ -4,8 +4,8 @@ Most footage is turned away by its shading alone, so no text is read in it. In w
 text must be the picture's subject: a banner, subtitles or a game's score are not.
 """
 
-import textwrap
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, median
@@ -21,6 +21,7 @@ from vidcap.video.layout import heading_of, is_sure, legible, letters, type_size
 from vidcap.video.models.ocr import Line, Page, read_page
 from vidcap.video.read.frames import Frames, sample_frames
 from vidcap.video.read.picture import Picture
+from vidcap.video.quoting import quoted
 from vidcap.video.shading import (
     BANNERS,
     DRAWN,
@@ -39,7 +40,7 @@ _STILL, _INSET = 0.02, 0.12  # the shares of a picture that a pointer and a pres
 _LOGOS = 0.12  # of the height; logos and scores lie above
 _MOST_READ = 5  # frames of one clip
 _CARD_WORDS = 25
-_QUOTED_CHARACTERS = 110
+_PROMPT = re.compile(r"^\S*[$#%>] (?=\S)")  # a shell's
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,21 @@ class Screen:
     heading: str | None
     lines: tuple[str, ...]  # the rest of the main text, in reading order
     confidence: float
+
+    @property
+    def title(self) -> str | None:
+        """The heading, or for want of one the first line that says something."""
+        lines = (_PROMPT.sub("", line) for line in self.lines)
+        return self.heading or next((line for line in lines if letters(line) >= 6), None)
+
+    def is_part_of(self, later: "Screen") -> bool:
+        """Whether the later one only adds to it."""
+        own, theirs = (
+            set(re.findall(r"\w+", " ".join([screen.heading or "", *screen.lines]).casefold()))
+            for screen in (self, later)
+        )
+        is_retitled = self.heading and not (later.heading or "").startswith(self.heading)
+        return not is_retitled and len(own - theirs) <= len(own) // 10
 
 
 def describe_screen(frames: Frames) -> Description | None:
@@ -96,19 +112,6 @@ def find_screens(frames: Frames, most: int = _MOST_READ) -> list[Screen]:
         elif (misses := misses + 1) > (len(spread) - 1) // 2:
             return []
     return screens[::-1]
-
-
-def quoted(texts: Iterable[str], room: int = _QUOTED_CHARACTERS) -> str:
-    """As many of the texts as there is room for, as in: "Sales", "Support" and "Accounts"."""
-    quotes: list[str] = []
-    for text in texts:
-        if len(text) > room and quotes:
-            break
-        if len(text) > room:
-            text = textwrap.wrap(text, room)[0] + "…"
-        quotes.append('"{}"'.format(text.replace('"', "'").rstrip(".,;: ")))
-        room -= len(text)
-    return " and ".join(filter(None, [", ".join(quotes[:-1]), quotes[-1]]))
 
 
 def _sentence(screen: Screen) -> str:
