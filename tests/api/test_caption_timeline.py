@@ -2,10 +2,12 @@
 
 import json
 
+import av
 import pytest
 
 import vidcap
 from tests.video.scenes.test_camera import filmed
+from tests.video.slides import slide
 from tests.video.sounds import damage_sound, tone, write_talkie
 from tests.video.videos import scene, write_video
 from vidcap.results import Segment
@@ -51,13 +53,36 @@ def speaks(monkeypatch):
     monkeypatch.setattr(Transcriber, "transcribe", lambda *_: Transcript(SAID, "en"))
 
 
-def test_an_unreadable_part_leaves_a_gap(model, film, caplog):
+def test_an_unreadable_part_is_listed_and_fails_the_command(model, film, cli):
     model.unreadable = (12,)
     (result,) = vidcap.caption(film, timeline=True, device="cpu")
     assert [(part.start, part.end) for part in result.segments] == [(0, 12), (24, 36)]
-    assert "12.0-24.0 s is left out" in caplog.text
+    assert result.undecoded == ((12, 24),) and cli("caption", film, "--timeline").exit_code == 1
     model.unreadable = (0, 12, 24)
     assert "no picture" in vidcap.caption(film, timeline=True, device="cpu")[0].error
+
+
+def test_lost_frames_are_not_captioned_as_the_picture_before_them(film):
+    with av.open(str(film)) as container:
+        packets = [(p.pos, p.size) for p in container.demux() if p.size]
+    content = bytearray(film.read_bytes())
+    for start, size in packets[24:48]:
+        content[start : start + size] = bytes(size)
+    film.write_bytes(content)
+    (result,) = vidcap.caption(film, timeline=True, device="cpu")
+    assert result.undecoded == ((11.5, 24),)
+    assert [(part.start, part.end) for part in result.segments] == [(0, 11.5), (24, 36)]
+
+
+def test_slides_give_their_text_and_their_headings_whatever_the_model_says(tmp_path):
+    slides = [slide("The menu", "Sales and support"), slide("The echo test", "Measures the delay")]
+    path = write_video(tmp_path / "a.mp4", [own for own in slides for _ in range(8)], fps=2)
+    (result,) = vidcap.caption(path, timeline=True, ocr=True, prefix="Mine:", device="cpu")
+    assert [(part.heading, part.on_screen, part.description) for part in result.segments] == [
+        ("The menu", ("The menu", "Sales and support"), "Seen near second 2."),
+        ("The echo test", ("The echo test", "Measures the delay"), "Seen near second 6."),
+    ]
+    assert result.on_screen == tuple(line for part in result.segments for line in part.on_screen)
 
 
 def test_a_part_that_the_model_failed_on_fails_the_video_so_that_it_is_tried_again(model, film):
@@ -67,7 +92,7 @@ def test_a_part_that_the_model_failed_on_fails_the_video_so_that_it_is_tried_aga
 
 def test_keys_appear_only_when_asked_for(cli, film):
     (plain,) = json.loads(cli("caption", film, "--format", "json").stdout)
-    assert not plain.keys() & {"speech", "language", "camera"}
+    assert not plain.keys() & {"speech", "language", "camera", "on_screen", "undecoded"}
     (silent,) = json.loads(cli("caption", film, "--speech", "--format", "json").stdout)
     assert silent["speech"] == [] and "language" not in silent
 

@@ -56,7 +56,7 @@ def find(siglip, monkeypatch, tmp_path):
         return [(match.id, match.start, match.end) for match in found]
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("vidcap.api.search._text_encoder", lambda *_: Colours())
+    monkeypatch.setattr("vidcap.api.search_pictures._text_encoder", lambda *_: Colours())
     monkeypatch.setattr(FrameEncoder, "encode", counted)
     film(tmp_path / "videos/a.mp4", red=2)
     film(tmp_path / "videos/b.mp4", blue=3, red=1)
@@ -93,6 +93,22 @@ def test_a_short_shot_of_a_long_video_is_found(find, tmp_path, monkeypatch):
     next(tmp_path.rglob("moments.npz")).write_bytes(b"PK\3\4 cut short")
     monkeypatch.delattr("vidcap.video.scenes.events.find_events")
     assert find("green") == found and find.encoded == 0
+
+
+def test_a_long_video_gives_each_place_that_fits_and_a_floor_leaves_none(find, siglip, tmp_path):
+    path = film(tmp_path / "long.mp4", green=12, red=20, green_=3)
+    (match,) = vidcap.search("green", path, encoder=siglip[0], device="cpu")
+    assert sorted(moment.start // 12 for moment in (match, *match.moments)) == [0, 2]
+    assert find("green", path, min_score=0.2) == []
+
+
+def test_words_and_pictures_are_searched_together(find, siglip, tmp_path):
+    (tmp_path / "videos/a.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nBlue\n")
+    np.save(tmp_path / "videos/features.npy", np.zeros(3))
+    found = vidcap.search("blue", "videos", encoder=siglip[0], device="cpu")
+    kinds = {(m.id, m.matched) for match in found for m in (match, *(match.moments or ()))}
+    assert {("a", "speech"), ("b", "picture")} <= kinds
+    assert find("red", exclude="a.*") == [("b", 3, 4)]
 
 
 def test_only_new_content_is_read(find, tmp_path):
@@ -152,7 +168,7 @@ def test_the_command_names_a_broken_file_and_lists_the_others(find, cli, siglip,
     assert result.exit_code == 1 and "broken.mp4: is text" in result.stderr
     matches = json.loads(result.stdout)
     assert [match["id"] for match in matches] == ["a", "copy", "b"]
-    assert list(matches[0]) == ["id", "path", "score", "start", "end"]
+    assert list(matches[0]) == ["id", "path", "score", "start", "end", "matched"]
     result = cli(*command, "--top", 1, "--max-failures", 1)
     line = f"{matches[0]['score']:6.3f}  [00:00.00 --> 00:02.00]  videos/a.mp4\n"
     assert (result.exit_code, result.stdout) == (0, line)
@@ -171,3 +187,4 @@ def test_siglip_2_finds_a_real_clip_in_two_languages(real_data, hub, tmp_path):
     for query, wanted in (("a cartoon rabbit", "rabbit"), ("Affen am Wasser", "camera-trap")):
         found = hub(lambda query=query: vidcap.search(query, videos, cache=tmp_path))
         assert found[0].id == wanted
+    assert vidcap.search("asdfgh", videos, cache=tmp_path) == []

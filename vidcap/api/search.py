@@ -1,49 +1,62 @@
-"""`search`: the videos that best fit a description, and the moment in each."""
+"""`search`: the videos and takes that fit a query, and the moments in each."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from vidcap.errors import UsageError
-from vidcap.features.moments import FRAMES, Moments
-from vidcap.features.settings import FeatureSettings
-from vidcap.output.inputs import VIDEO_EXTENSIONS, find_inputs
+from vidcap.output.inputs import MOTION_EXTENSIONS, VIDEO_EXTENSIONS, Source, find_inputs
 from vidcap.results import Failure, Match
-from vidcap.runtime.devices import resolve_device
-from vidcap.runtime.model_names import full_name, is_open_clip
 from vidcap.runtime.storage import optional_path
-from vidcap.video.models.text_encoder import TextEncoder
-from vidcap.video.search.query import centred
+from vidcap.runtime.terminal import counted, log
 
-_text_encoder = lru_cache(maxsize=1)(TextEncoder)  # so that a program's next query is quick
+AnyPath = str | PathLike[str]
+
+_FURTHER_MOMENTS = 4
+_ARRAYS = (".npy", ".npz", ".pkl", ".pt")  # among videos, these are more often features than takes
 
 
 def search(
     query: str,
-    videos: str | PathLike[str] | Sequence[str | PathLike[str]],
+    videos: AnyPath | Sequence[AnyPath] = (),
     *,
     top: int = 10,
-    encoder: str | PathLike[str] = "siglip2",
-    cache: str | PathLike[str] | None = None,
-    files_from: str | PathLike[str] | None = None,
+    min_score: float | None = None,
+    results: AnyPath | Sequence[AnyPath] = (),
+    encoder: AnyPath = "siglip2",
+    cache: AnyPath | None = None,
+    files_from: AnyPath | None = None,
+    exclude: str | Sequence[str] = (),
+    fps: float | None = None,
+    joint_map: AnyPath | None = None,
+    layout: str | None = None,
     device: str = "auto",
 ) -> list[Match]:
-    """The `top` videos among these files and folders that fit `query`, best first.
+    """The `top` videos and takes among these files and folders that fit `query`, best first.
+
+    Pictures are searched, and so are subtitles beside a video and the speech and text in `results`
+    of `caption`. A query in double quotes is a phrase, and is looked for in the words alone.
 
     The first search reads every video into the feature cache under `cache`, by default `.vidcap`.
-    Later ones read only what is new or changed. A video that cannot be read is logged as an error
+    Later ones read only what is new or changed. A file that cannot be read is logged as an error
     and left out. The text model stays in memory for the next call.
     """
-    paths = [videos] if isinstance(videos, str | PathLike) else videos
     matches, _ = search_with_failures(
         query,
-        [*map(Path, paths)],
+        _as_paths(videos),
         top=top,
+        min_score=min_score,
+        results=_as_paths(results),
         encoder=str(encoder),
         cache=optional_path(cache),
         files_from=optional_path(files_from),
+        exclude=exclude,
         device=device,
+        fps=fps,
+        joint_map=joint_map,
+        layout=layout,
     )
     return matches
 
@@ -53,36 +66,97 @@ def search_with_failures(
     paths: Sequence[Path],
     *,
     top: int,
+    min_score: float | None,
+    results: Sequence[Path],
     encoder: str,
     cache: Path | None,
     files_from: Path | None,
+    exclude: str | Sequence[str],
     device: str,
+    **motion: Any,
 ) -> tuple[list[Match], list[Failure]]:
-    if not query.strip():
+    """Each kind of search imports what it needs, so that one without pictures starts quickly."""
+    if not query.strip(' \t\n"'):
         raise UsageError('The query is empty. Describe what to find, as in "a dog on a beach".')
     if top < 1:
         raise UsageError(f"--top must be 1 or more, not {top}.")
-    settings = FeatureSettings(full_name(encoder), FRAMES, grid=0)
-    if is_open_clip(settings.encoder):
-        raise UsageError(f"search needs a SigLIP model as --encoder, and {encoder} is not one.")
-    where = resolve_device(device)
-    sources = find_inputs(paths, VIDEO_EXTENSIONS, files_from=files_from)
-    folder = (cache or Path(".vidcap")) / "files" / settings.label
-    moments = Moments(folder, settings)
-    # The query comes first, so that a model without a text half is refused before the long work.
-    texts = _text_encoder(settings.encoder, where, moments.revision)
-    (vector,) = texts.embed([" ".join(query.split())])
-    digests, failures = moments.update(sources, where)
-    if (table := moments.table) is None:
-        return [], failures
+    records = _records(results)
+    if results and not (paths or files_from):
+        paths = [record.locate() or record.place for record in records]
+    extensions = VIDEO_EXTENSIONS | MOTION_EXTENSIONS
+    sources = find_inputs(paths, extensions, files_from=files_from, exclude=exclude)
+    videos = [source for source in sources if source.path.suffix.lower() not in MOTION_EXTENSIONS]
+    takes = [source for source in sources if source.path.suffix.lower() in MOTION_EXTENSIONS]
+    if videos:
+        takes = [t for t in takes if t.path.suffix.lower() not in _ARRAYS or t.path in paths]
+    common: dict[str, Any] = {"top": top, "min_score": min_score, "device": device}
 
-    vector = centred(vector, texts, folder, table.revision)
-    scores = table.scores(vector)
-    ascending = scores.argsort()  # so that each video's best moment is the last to be entered
-    best = dict(zip(table.digests[ascending].tolist(), ascending.tolist(), strict=True))
-    found = [(source, best[key]) for source in sources if (key := digests.get(source.id)) in best]
-    found.sort(key=lambda match: -scores[match[1]])
+    matches: list[Match] = []
+    failures: list[Failure] = []
+    if takes:
+        from vidcap.api.search_motion import is_take, search_takes
+
+        matches, failures = search_takes(query, takes, cache=cache, **common, **motion)
+        videos = [] if is_take(query) else videos
+    if videos:
+        folder = cache or Path(".vidcap")
+        moments, failed = _in_videos(query, videos, records, encoder, folder, common)
+        matches, failures = matches + _by_video(moments), failures + failed
+    if not matches:
+        searched = counted(len(videos) + len(takes), "file")
+        log.info("Nothing in %s fits. --min-score 0 lists the nearest.", searched)
+    matches.sort(key=lambda match: (-match.score, -len(match.moments or ())))
+    return matches[:top], failures
+
+
+def _records(files: Sequence[Path]) -> list[Any]:
+    if not files:
+        return []
+    from vidcap.output.reader import read_results
+
+    return [record for file in files for record in read_results(file) if not record.is_failure]
+
+
+def _in_videos(
+    query: str,
+    videos: Sequence[Source],
+    records: Sequence[Any],
+    encoder: str,
+    cache: Path,
+    common: dict[str, Any],
+) -> tuple[list[Match], list[Failure]]:
+    from vidcap.api.search_words import result_tracks, subtitle_tracks
+    from vidcap.video.search.words import find_words, is_quoted
+
+    tracks, failures = subtitle_tracks(videos)
+    tracks += result_tracks(videos, records, cache) if records else []
+    moments = [m for m in find_words(query, tracks) if m.score >= (common["min_score"] or 0)]
+    if is_quoted(query) and tracks:
+        return moments, failures
+    from vidcap.api.search_pictures import search_pictures
+
+    seen, failed = search_pictures(query, videos, encoder=encoder, cache=cache, **common)
+    return moments + seen, failures + failed
+
+
+def _by_video(moments: Iterable[Match]) -> list[Match]:
+    """Each video's best moment, with the next best in order of time. None is given twice."""
+    kept: dict[str, list[Match]] = {}
+    for moment in sorted(moments, key=lambda moment: (-moment.score, moment.start)):
+        own = kept.setdefault(moment.id, [])
+        if len(own) <= _FURTHER_MOMENTS and not any(_repeats(moment, other) for other in own):
+            own.append(moment)
     return [
-        Match(source.id, str(source.path), round(float(scores[i]), 4), *table.best_span(vector, i))
-        for source, i in found[:top]
-    ], failures
+        replace(best, moments=tuple(sorted(rest, key=lambda moment: moment.start)) or None)
+        for best, *rest in kept.values()
+    ]
+
+
+def _repeats(moment: Match, other: Match) -> bool:
+    """As where a result and its subtitles hold the same speech."""
+    is_near = moment.start < other.end + 1 and other.start < moment.end + 1
+    return is_near and moment.matched == other.matched
+
+
+def _as_paths(given: AnyPath | Sequence[AnyPath]) -> list[Path]:
+    return [*map(Path, [given] if isinstance(given, str | PathLike) else given)]

@@ -18,12 +18,11 @@ import numpy as np
 
 from vidcap.errors import InputError, StorageError
 from vidcap.features.cache import CachedVideo, FeatureCache
-from vidcap.features.digests import Digests
 from vidcap.features.extract import fill_cache
 from vidcap.features.settings import FeatureSettings
 from vidcap.output.inputs import Source
 from vidcap.results import Failure, Span
-from vidcap.runtime.fingerprint import DIGEST_PREFIX, stamp
+from vidcap.runtime.fingerprint import DIGEST_PREFIX, Digests, stamp
 from vidcap.runtime.storage import write_json
 from vidcap.runtime.terminal import log, progress
 from vidcap.video.read.file import CHANGED, blaming, require_unchanged

@@ -19,9 +19,9 @@ from vidcap.results import Span
 from vidcap.video.describer import Description
 from vidcap.video.layout import heading_of, is_sure, legible, letters, type_size, words
 from vidcap.video.models.ocr import Line, Page, read_page
+from vidcap.video.quoting import quoted
 from vidcap.video.read.frames import Frames, sample_frames
 from vidcap.video.read.picture import Picture
-from vidcap.video.quoting import quoted
 from vidcap.video.shading import (
     BANNERS,
     DRAWN,

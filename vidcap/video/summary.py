@@ -79,7 +79,9 @@ def _typical(scenes: Sequence[Scene]) -> list[Scene]:
             seconds[word] = seconds.get(word, 0) + weight * scene.seconds / len(own)
     chosen: list[int] = []
     for _ in range(_NAMED):
-        gains = [w * sum(seconds[word] for word in own) for own, w in zip(words, trust, strict=True)]
+        gains = [
+            w * sum(seconds[word] for word in own) for own, w in zip(words, trust, strict=True)
+        ]
         if chosen and not max(gains):
             break
         chosen.append(gains.index(max(gains)))

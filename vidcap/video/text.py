@@ -81,7 +81,8 @@ def read_text(path: Path, span: Span) -> OnScreen:
     kept = (
         reading.best.text
         for reading in readings.values()
-        if _is_text(reading) and not any(map(reading.gives_way_to, filter(_is_text, rivals(reading))))
+        if _is_text(reading)
+        and not any(map(reading.gives_way_to, filter(_is_text, rivals(reading))))
     )
     return OnScreen(tuple(kept), unread)
 

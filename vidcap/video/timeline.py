@@ -41,7 +41,7 @@ class Scene:
 
 
 def merge_alike(scenes: Sequence[Scene], say_the_same: Callable[[str, str], bool]) -> list[Scene]:
-    """Join neighbours that say the same under the first one's words, and a slide to its fuller self.
+    """Join neighbours that say the same, under the first one's words or a slide's fullest text.
 
     Slides go by their text, since a model may say "a slide with text" of them all.
     """

@@ -1,5 +1,6 @@
 """The text half of a SigLIP model, which puts words in the space of its frames."""
 
+import json
 from collections.abc import Sequence
 
 import torch
@@ -22,10 +23,12 @@ class TextEncoder:
         model = snapshot.model(SiglipTextModel)
         with snapshot.loading():
             self._tokenizer = Tokenizer.from_file(str(snapshot.path / "tokenizer.json"))
+            pad = json.loads((snapshot.path / "tokenizer_config.json").read_bytes())["pad_token"]
         # The model reads its answer off the last padding token, so the padding cannot be cut.
         length = model.config.max_position_embeddings
         self._tokenizer.enable_truncation(length)
-        self._tokenizer.enable_padding(**(self._tokenizer.padding or {}) | {"length": length})
+        pad = pad["content"] if isinstance(pad, dict) else pad  # SigLIP 1's is "</s>", not "<pad>"
+        self._tokenizer.enable_padding(length=length, pad_id=self._tokenizer.token_to_id(pad))
         self._model = model.to(device)
         self._device = device
         if int8_is_fast(device):
