@@ -1,4 +1,4 @@
-"""How well cuts are found, and scenes kept, in real clips that are cut together.
+"""How well cuts are found in real clips that are cut together.
 
 python -m benchmarks.cuts FOLDER_OF_CLIPS
 """
@@ -15,7 +15,6 @@ from vidcap.video.smolvlm import SENTENCE_FRAMES
 
 from vidcap.demo.film import write_film
 from vidcap.video.read.frames import probe, sample_frames
-from vidcap.video.read.keyframes import representative_frames
 from vidcap.video.scenes.events import find_events
 
 FILMS = 4
@@ -36,7 +35,7 @@ def excerpt(clip: Path, rng: random.Random) -> tuple[float, list[Image.Image]]:
 def main(folder: Path, work: Path) -> None:
     clips = sorted(path for path in folder.iterdir() if path.suffix in (".avi", ".mp4"))
     rng = random.Random(0)
-    found, kept, others, seconds = [], [], 0, 0.0
+    found, others, seconds = [], 0, 0.0
     for number in range(FILMS):
         order = rng.sample(clips, len(clips))
         offsets, shots = zip(*(excerpt(clip, rng) for clip in order), strict=True)
@@ -46,12 +45,10 @@ def main(folder: Path, work: Path) -> None:
         seconds += edges[-1]
 
         planned = np.array([start for start, _ in find_events(film)])
-        for before, cut, after in zip(edges, edges[1:], edges[2:], strict=False):
+        for cut in edges[1:-1]:
             found.append(np.abs(planned - cut).min() <= TOLERANCE_SECONDS)
             if not found[-1]:
                 print(f"  a missed cut; the nearest is {np.abs(planned - cut).min():.2f} s away")
-            times = representative_frames(film, most=SENTENCE_FRAMES, span=(before, after)).times
-            kept.append(min(times) < cut - 1e-6 <= max(times))
         for cut in planned:
             if np.abs(edges - cut).min() > TOLERANCE_SECONDS:
                 others += 1
@@ -62,9 +59,6 @@ def main(folder: Path, work: Path) -> None:
 
     print(f"Cuts found within {TOLERANCE_SECONDS} s: {sum(found)} of {len(found)}")
     print(f"Other cuts, false or the clips' own: {others} in {seconds:.0f} s")
-    print(f"Two scenes, both shown to the captioner: {sum(kept)} of {len(kept)}")
-    shown = [len(representative_frames(clip, most=SENTENCE_FRAMES).times) for clip in clips]
-    print(f"Frames shown for a whole clip, on average: {np.mean(shown):.2f}")
 
 
 if __name__ == "__main__":

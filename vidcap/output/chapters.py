@@ -82,6 +82,8 @@ def _new_headings(scenes: Sequence[Segment], duration: float) -> dict[int, float
     """Where the heading changes, if headings are on screen for most of the video."""
     titled = [scene for scene in scenes if scene.heading]
     starts = [round(b.start) for a, b in pairwise(titled) if a.heading != b.heading]
+    if starts and min(abs(s - SHORTEST_SECONDS) for s in starts) <= _SNAP_SECONDS:
+        starts = [max(second, SHORTEST_SECONDS) for second in starts]  # a little late, and not lost
     is_talk = sum(scene.end - scene.start for scene in titled) > duration / 2
     return dict.fromkeys(starts, _HEADING_MERIT) if is_talk and len(starts) >= FEWEST - 1 else {}
 

@@ -151,9 +151,9 @@ def _as_screen(page: Page, small: Picture, others: Sequence[Picture]) -> Screen 
     is_figure = is_titled and moving <= _STILL and (is_body or is_drawn)
     if not (is_all_text or is_mostly_text or is_figure):
         return None
-    kind = _kind(lines, heading, is_titled, is_all_text, (width, height))
+    kind = _kind(page, lines, heading, is_titled, is_all_text)
     if kind == "screen":  # menus and status bars lie along its top and bottom
-        inner = [line for line in lines if 0.06 * height < line.box.top < 0.9 * height]
+        inner = [n for n in lines if 0.06 < n.box.top / height < 0.9 or _PROMPT.match(n.text)]
         heading, lines = [], inner if words(inner) > words(lines) / 2 else lines
     body = _unwrapped([line for line in lines if line not in heading and letters(line.text) > 1])
     if not (heading or body):
@@ -163,18 +163,14 @@ def _as_screen(page: Page, small: Picture, others: Sequence[Picture]) -> Screen 
 
 
 def _kind(
-    lines: Sequence[Line],
-    heading: Sequence[Line],
-    is_titled: bool,
-    is_all_text: bool,
-    size: tuple[int, int],
+    page: Page, lines: Sequence[Line], heading: Sequence[Line], is_titled: bool, is_all_text: bool
 ) -> Kind:
     """Slides and cards keep a margin and are made to be read from afar. Programs do neither."""
-    width, height = size
-    at_edge = sum(line.box.left < 0.015 * width for line in lines)
+    height, width = size = page.picture.shape[:2]
+    at_edge = fmean(line.box.left < 0.015 * width for line in page.lines)
     usual, largest = (pick(map(type_size, lines)) / max(size) for pick in (median, max))
     is_small = usual < 0.028 and largest < 0.038 and len(lines) > 4
-    if is_small or (at_edge > len(lines) / 3 and usual < 0.07):
+    if is_small or (at_edge > 1 / 3 and usual < 0.07):
         return "screen"
     if is_titled and not (is_all_text and len(heading) == len(lines)):
         return "slide"

@@ -77,6 +77,7 @@ def _typical(scenes: Sequence[Scene]) -> list[Scene]:
     for scene, own, weight in zip(scenes, words, trust, strict=True):
         for word in own:
             seconds[word] = seconds.get(word, 0) + weight * scene.seconds / len(own)
+    trust = [weight * scene.seconds**0.5 for scene, weight in zip(scenes, trust, strict=True)]
     chosen: list[int] = []
     for _ in range(_NAMED):
         gains = [

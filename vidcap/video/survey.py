@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from vidcap.video.speech import Transcriber, Transcript
 
 _SHORTEST_SECONDS = 0.2  # of what is left of an event beside a lost stretch
+_FADE_SECONDS = 0.5  # at each end of a part, in which its neighbour may still show
 _FEW_LINES = 5  # most footage has some small print that nobody misses
 
 
@@ -81,7 +82,9 @@ def _read_text(found: Survey, path: Path) -> None:
     unread = 0
     for span in found.spans:
         with suppress(InputError):
-            text = read_text(path, span or (0.0, found.duration))
+            start, end = span or (0.0, found.duration)
+            margin = min(_FADE_SECONDS, (end - start) / 4) if len(found.spans) > 1 else 0
+            text = read_text(path, (start + margin, end - margin))
             found.texts[span], unread = text.lines, max(unread, text.unread)
     if unread > _FEW_LINES:
         log.warning(

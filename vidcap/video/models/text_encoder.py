@@ -8,6 +8,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 
+from vidcap.errors import ModelError
 from vidcap.runtime.hub import fetch
 from vidcap.runtime.model_names import ALIASES
 from vidcap.video.models.int8 import int8_is_fast, quantize_linear_layers
@@ -20,6 +21,8 @@ class TextEncoder:
         from transformers import SiglipTextModel
 
         snapshot = fetch(ALIASES.get(name, name), revision)
+        if not (snapshot.path / "tokenizer.json").is_file():
+            raise ModelError(f"{name} has no text encoder. Give a whole SigLIP model.")
         model = snapshot.model(SiglipTextModel)
         with snapshot.loading():
             self._tokenizer = Tokenizer.from_file(str(snapshot.path / "tokenizer.json"))
