@@ -1,11 +1,15 @@
-"""How often the camera's move is named rightly, for known moves over stills of real clips.
+"""How often the camera's move is named rightly.
 
-python -m benchmarks.camera FOLDER_OF_CLIPS [STILLS]
+python -m benchmarks.camera FOLDER_OF_CLIPS [STILLS]     (known moves over stills of the clips)
+python -m benchmarks.camera --street FOLDER_OF_CLIPS     (known moves through a street of them)
+python -m benchmarks.camera --labelled CLIPS.csv SPLIT   (its columns: id, split, camera)
 """
 
+import csv
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 import av
@@ -13,6 +17,8 @@ import cv2
 import numpy as np
 
 from benchmarks.markdown import print_table
+from tests.video.scenes.street import Street
+from tests.video.videos import write_video
 from vidcap.video.read.frames import sample_frames
 from vidcap.video.scenes.camera import track_camera
 
@@ -28,6 +34,13 @@ DIRECTIONS = {
     "zoom in": (0, 0, 1),
     "zoom out": (0, 0, -1),
     "shaky": (0, 0, 0),
+}
+# Ahead, to the right, and the growth of the focal length.
+STREET_MOVES = {
+    "forward": (1, 0, 0),
+    "backward": (-1, 0, 0),
+    "pan right": (0, 1, 0),
+    "zoom in": (0, 0, 0.1),
 }
 
 
@@ -92,6 +105,49 @@ def main(folder: Path, stills: int, work: Path) -> None:
     )
 
 
+def street(folder: Path, work: Path) -> Iterator[tuple[str, Path]]:
+    """Three seconds each, from a stroll to a drive. Half of the cameras sway."""
+    rng = np.random.default_rng(0)
+    stills = [sample_frames(clip, 1).images[0] for clip in sorted(folder.iterdir())[:24]]
+    seconds = np.arange(24) / 8
+    for move, speed, sway in product(STREET_MOVES, (1, 3, 10), (0.001, 0.012)):
+        place, focal = Street(stills, rng), rng.uniform(0.6, 1.2)
+        yaws, pitches = cv2.blur(rng.normal(0, sway, (2, len(seconds))), (4, 1))
+        ahead, right, closer = np.outer(STREET_MOVES[move], seconds - 1.5)
+        poses = 0.2 * speed * right, speed * (ahead + 1.5), yaws, pitches, focal * np.exp(closer)
+        views = [place.seen((WIDTH, HEIGHT), *pose) for pose in zip(*poses, strict=True)]
+        yield move, write_video(work / f"{move}-{speed}-{sway}.mp4", views, fps=8)
+
+
+def labelled(table: Path, split: str) -> Iterator[tuple[str, Path]]:
+    with table.open(encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            if row["split"] == split and row["camera"] != "unsure":
+                yield row["camera"], table.with_name(f"{row['id']}.mp4")
+
+
+def score(clips: Iterable[tuple[str, Path]]) -> None:
+    """`handheld` and `shaky` count as one, since the labels have one word for both."""
+    rows: dict[str, list[tuple[bool, ...]]] = {}
+    for label, path in clips:
+        move = track_camera(path).move()
+        is_right = move == label or {move, label} == {"handheld", "shaky"}
+        if not is_right:
+            print(f"{path.name}: {label}, and not {move}", file=sys.stderr)
+        for row in (label, "All"):
+            outcome = is_right, bool(move) and not is_right, not move, label == "static"
+            rows.setdefault(row, []).append(outcome)
+    print_table(
+        ["Move", "Clips", "Right", "Wrong", "Not told", "Right by always saying static"],
+        ([row, len(rows[row]), *np.sum(rows[row], axis=0)] for row in sorted(rows)),
+    )
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 24, Path(scratch))
+        if sys.argv[1] == "--labelled":
+            score(labelled(Path(sys.argv[2]), sys.argv[3]))
+        elif sys.argv[1] == "--street":
+            score(street(Path(sys.argv[2]), Path(scratch)))
+        else:
+            main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 24, Path(scratch))

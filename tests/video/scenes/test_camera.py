@@ -2,8 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
+from tests.video.scenes.street import Street
 from tests.video.videos import write_video
-from vidcap.video.scenes.camera import track_camera
+from vidcap.video.scenes.camera import in_words, track_camera
 
 FPS, COUNT = 8, 16
 WIDTH, HEIGHT = 192, 144
@@ -71,8 +72,58 @@ def test_a_pan_there_and_back_is_named_for_its_longer_way(track):
     assert track(filmed(right=0.3) + filmed(right=0.3)[::-2]).move() == "pan right"
 
 
-def test_footage_too_wild_to_follow_is_shaky(track):
-    assert track([texture(seed, WIDTH, HEIGHT) for seed in range(COUNT)]).move() == "shaky"
+@pytest.mark.parametrize("contrast", [0, 1])
+def test_blank_frames_and_frames_that_cannot_be_followed_tell_nothing(track, contrast):
+    assert track([contrast * texture(seed, WIDTH, HEIGHT) for seed in range(COUNT)]).move() is None
+
+
+@pytest.mark.parametrize(
+    ("motion", "name"),
+    [({"ahead": 4}, "forward"), ({"ahead": -4}, "backward"), ({"focal": 0.2}, "zoom in")],
+)
+def test_only_parallax_tells_travel_from_a_zoom(track, motion, name):
+    street = Street([texture(seed, 96, 96) for seed in range(4)], np.random.default_rng(0))
+    ((key, amount),) = motion.items()
+    start = {"ahead": 4, "focal": 0.9}[key]
+    views = [{key: start + amount * done} for done in np.linspace(0, 1, COUNT)]
+    assert track([street.seen((WIDTH, HEIGHT), **view) for view in views]).move() == name
+
+
+@pytest.mark.parametrize(
+    ("place", "name"),
+    [
+        (np.s_[40:120, 72:120], "follows"),
+        (np.s_[:24, :32], "pan right"),  # a logo
+        (np.s_[96:112, 32:160], "pan right"),  # a line of text
+    ],
+)
+def test_a_subject_that_keeps_its_place_is_followed(track, place, name):
+    pictures = filmed(right=0.4)
+    for picture in pictures:
+        picture[place] = texture(1, WIDTH, HEIGHT)[place]
+    assert track(pictures).move() == name
+
+
+@pytest.mark.parametrize(("sway", "name"), [(0.015, "static"), (0.06, "handheld")])
+def test_a_hand_that_drifts_upwards_does_not_tilt(track, sway, name):
+    world, pictures = texture(0, 2 * WIDTH, 2 * HEIGHT), []
+    for step in range(COUNT):
+        x, y = sway * np.sin(step * 0.6), sway * np.cos(step * 0.5) / 2 - 0.002 * step
+        matrix = np.array([[1, 0, -(0.5 + x) * WIDTH], [0, 1, -(0.5 + y) * HEIGHT]])
+        pictures.append(cv2.warpAffine(world, matrix, (WIDTH, HEIGHT)))
+    assert track(pictures).move() == name
+
+
+def test_two_moves_of_one_length_have_no_name(track):
+    found = track(filmed(right=0.3) + filmed(right=0.3)[::-1])
+    assert (found.move(), found.move((0, 2))) == (None, "pan right")
+
+
+def test_every_move_has_its_sentence():
+    moves = ("tilt up", "forward", "follows", "handheld", None)
+    assert [in_words(move).removeprefix("The camera ") for move in moves] == [
+        *("tilts up.", "moves forward.", "follows the subject.", "is handheld.", "")
+    ]
 
 
 def test_each_shot_has_its_own_move(track):
