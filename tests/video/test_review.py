@@ -14,6 +14,7 @@ from vidcap.results import Caption, Segment
 
 MARKUP = '</script><img src=x onerror="document.title=1"> & <!-- $clips'
 QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")
+FLAGS = ["--no-first-run", *(f"--disable-{name}" for name in QUIET)]
 
 
 @pytest.fixture(scope="module")
@@ -21,8 +22,7 @@ def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("Chromium is not installed")
     with sync_playwright() as driver:
-        flags = ["--no-first-run", *(f"--disable-{name}" for name in QUIET)]
-        yield driver.chromium.launch(executable_path=chromium, args=flags)
+        yield driver.chromium.launch(executable_path=chromium, args=FLAGS)
 
 
 def write_results(folder, clips):

@@ -25,22 +25,21 @@ from vidcap.runtime.parallel import reader_count
 from vidcap.runtime.terminal import counted, log, progress
 from vidcap.video.read.frames import sample_frames
 
-_FRAMES = 4
-_SHORT_SIDE = 144
-_MANY_CLIPS, _SHORT_SIDE_OF_MANY = 1000, 96  # which keeps 5,000 clips near 40 MB
+# From this many clips on: the frames of each, and their short side. A browser reads up to 512 MB.
+_SIZES = ((20_000, 1, 96), (1_000, 4, 96), (0, 4, 144))
 
 
 def render_page(records: Sequence[ResultRecord], page: Path) -> str:
     """The page's HTML. It holds the frames, and finds the videos from where `page` lies."""
     folder = page.absolute().parent
     videos = [r.locate() if isinstance(r.result, Caption) else None for r in records]
-    side = _SHORT_SIDE if len(records) <= _MANY_CLIPS else _SHORT_SIDE_OF_MANY
+    _, count, side = next(size for size in _SIZES if len(records) >= size[0])
     clips: list[dict[str, Any]] = []
     with (
         ThreadPoolExecutor(reader_count(on_cpu=False)) as pool,
         progress("Reading frames", len(records)) as advance,
     ):
-        strips = pool.map(partial(_strip, short_side=side), videos)
+        strips = pool.map(partial(_strip, count=count, short_side=side), videos)
         for record, video, strip in zip(records, videos, strips, strict=True):
             address = _address(video, folder) if video and strip else None
             clips.append({"record": record.to_dict(folder), "video": address, "frames": strip})
@@ -62,16 +61,16 @@ def render_page(records: Sequence[ResultRecord], page: Path) -> str:
     )
 
 
-def _strip(video: Path | None, short_side: int) -> str | None:
+def _strip(video: Path | None, count: int, short_side: int) -> str | None:
     """A few frames side by side, as a data address."""
     if video is None:
         return None
     try:
-        frames = sample_frames(video, _FRAMES, short_side=short_side)
+        frames = sample_frames(video, count, short_side=short_side)
     except InputError:
         return None
     strip = Image.fromarray(np.hstack(frames.images))
-    strip.thumbnail((3 * _FRAMES * short_side, 3 * short_side))
+    strip.thumbnail((3 * count * short_side, 3 * short_side))
     content = io.BytesIO()
     strip.save(content, "webp", quality=60, method=2)
     return f"data:image/webp;base64,{base64.b64encode(content.getvalue()).decode()}"

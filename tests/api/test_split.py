@@ -1,0 +1,193 @@
+"""`caption --split`, around a model that names the shot that it is shown."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import vidcap
+from tests.video.scenes.test_camera import texture
+from tests.video.videos import distance, scene, write_video
+from vidcap.errors import UsageError
+from vidcap.video.describer import Description, Shown
+from vidcap.video.read.frames import every_frame, sample_frames
+
+FPS = 8
+SHOTS = [scene(0, 20), scene(1, 8), scene(2, 48)]  # 2.5 s, too short, and too long
+DETAIL = texture(0, 192, 128)[::2, ::2] // 3  # by which a copy is known
+SHOTS[0] = [picture // 2 + DETAIL for picture in SHOTS[0]]
+NAMES = ["film_000000-000019", "film_000036-000059", "film_000060-000083"]
+
+
+class NamesShots:
+    batch_size, workers = 1, 1
+    calls, stop_at = 0, None
+
+    def read(self, path, span=None):
+        return Shown(sample_frames(path, 1, span=span))
+
+    def describe(self, clips):
+        self.calls += 1
+        if self.calls == self.stop_at:
+            raise KeyboardInterrupt
+        return [Description(f"Shot {shot_of(clips[0].frames.images[0])}.", None, 0.7, False)]
+
+
+def shot_of(picture):
+    colour = picture.mean(axis=(0, 1))
+    return int(np.argmin([distance(np.mean(shot, axis=(0, 1, 2)), colour) for shot in SHOTS]))
+
+
+@pytest.fixture(autouse=True)
+def model(monkeypatch, tmp_path):
+    model = NamesShots()
+    monkeypatch.setattr("vidcap.api.caption.load_describer", lambda *_: model)
+    monkeypatch.chdir(tmp_path)
+    Path("raw").mkdir()
+    black = [0 * SHOTS[0][0]] * 8
+    write_video(Path("raw/film.mp4"), SHOTS[0] + SHOTS[1] + black + SHOTS[2], fps=FPS)
+    return model
+
+
+def split(videos="raw", **flags):
+    return vidcap.caption(videos, split="out", device="cpu", **{"max_seconds": 4} | flags)
+
+
+def table():
+    with Path("out/metadata.csv").open(newline="") as file:
+        return {Path(row["file_name"]).stem: row for row in csv.DictReader(file)}
+
+
+def files():
+    return {p.name: p.read_bytes() for p in Path("out").iterdir() if p.is_file()}
+
+
+def assert_holds(names):
+    own = {f"{name}.{kind}" for name in names for kind in ("mp4", "txt")}
+    assert files().keys() == own | {"metadata.csv", "captions.jsonl"}
+    assert Path("out/metadata.csv").read_text().count("\n") == len(names) + 1
+    assert sorted(table()) == sorted(r.id for r in vidcap.export("out/captions.jsonl")) == names
+
+
+def test_each_shot_becomes_a_captioned_clip(cli, tmp_path):
+    result = cli("caption", tmp_path / "raw", "--split", "out", "--max-seconds", 4)
+    assert result.exit_code == 0
+    assert "Left out: 1 shot under 2 s, 1 blank screen." in result.stderr
+    assert_holds(NAMES)
+    for name, shot, count in zip(NAMES, (0, 2, 2), (20, 24, 24), strict=True):
+        frames = every_frame(Path(f"out/{name}.mp4"), short_side=64)
+        assert [shot_of(picture) for _, picture in frames] == [shot] * count
+        assert Path(f"out/{name}.txt").read_text() == f"Shot {shot}.\n"
+    row = table()[NAMES[1]]
+    assert float(row.pop("motion")) == pytest.approx(FPS / np.sqrt(96 * 64), rel=0.25)
+    assert row == {
+        "file_name": f"{NAMES[1]}.mp4",
+        "text": "Shot 2.",
+        "confidence": "0.7",
+        "doubtful": "false",
+        "source_video": "film.mp4",
+        "source_start": "4.5",
+        "source_end": "7.5",
+        "seconds": "3.0",
+        "frame_count": "24",
+        "width": "96",
+        "height": "64",
+        "fps": "8.0",
+        "camera": "pan right",
+        "duplicate_of": "",
+    }
+    assert not any(tmp_path.name.encode() in content for content in files().values())
+
+    Path("data.toml").write_text('[datasets.mine]\nvideos = "out"\n')
+    checked = cli("check")
+    assert checked.exit_code == 0, checked.stderr
+
+
+def test_a_stopped_job_resumes_to_the_same_folder(model):
+    split()
+    whole = files()
+    shutil.rmtree("out")
+    model.stop_at = model.calls + 2
+    with pytest.raises(KeyboardInterrupt):
+        split()
+    Path(f"out/{NAMES[2]}.mp4").rename("out/.0a1b.vidcap-tmp")
+    with Path("out/metadata.csv").open("a") as file:
+        file.write(NAMES[1][:7])
+    assert [result.id for result in split()] == NAMES
+    assert files() == whole
+    assert model.calls == model.stop_at + 2
+    assert len(split(".")) == 3  # its own clips are no footage
+    assert (files(), model.calls) == (whole, model.stop_at + 2)
+
+
+def test_only_force_replaces_a_cut_and_then_none_of_it_is_left():
+    split()
+    before = files()
+    with pytest.raises(UsageError, match=r"--max-seconds 4, .* --max-seconds 9"):
+        split(max_seconds=9)
+    write_video(Path("raw/film.mp4"), SHOTS[2], fps=FPS)
+    assert "has changed since it was cut" in split()[0].error
+    assert files() == before
+    split(force=True)
+    assert_holds(["film_000000-000023", "film_000024-000047"])
+    split(force=True, max_seconds=9)
+    assert_holds(["film_000000-000047"])
+
+
+def test_a_persons_work_outlives_later_jobs(caplog):
+    split()
+    Path(f"out/{NAMES[0]}.txt").write_text("Mine, in the file.\n")
+    header, first, second, _ = Path("out/metadata.csv").read_text().splitlines(keepends=True)
+    Path("out/metadata.csv").write_text(header + first + second.replace("Shot 2.", "Mine too."))
+    before = files()
+    split()
+    assert files() == before
+    assert [r.caption for r in split(force=True, max_seconds=9)] == [
+        "Mine, in the file.",
+        "Shot 2.",
+    ]
+    assert "lacks 1 clip whose caption a person corrected" in caplog.text
+    assert [r.caption for r in split(force=True)] == ["Mine, in the file.", "Mine too."]
+    assert [row["text"] for row in table().values()] == ["Mine, in the file.", "Mine too."]
+
+
+@pytest.mark.parametrize("name", ["metadata.csv", f"{NAMES[1]}.mp4", f"{NAMES[1]}.txt"])
+def test_somebody_elses_file_is_not_replaced(cli, name):
+    Path("out").mkdir()
+    Path("out", name).write_text("mine")
+    result = cli("caption", "raw", "--split", "out", "--max-seconds", 4)
+    assert result.exit_code and name in result.stderr and "--force" in result.stderr
+    assert files() == {name: b"mine"}
+
+
+def test_more_footage_is_added_and_repeats_are_marked():
+    split()
+    Path("card").mkdir()
+    Path("card/broken.mp4").write_text("not a video")
+    shutil.copy("raw/film.mp4", "card/copy.mp4")
+    darker = [(picture * 0.8).astype(np.uint8) for picture in SHOTS[0]]
+    write_video(Path("card/film.mp4"), darker, fps=FPS)
+    broken, *clips = split("card")
+    assert "not a video" in broken.error and len(clips) == 4
+    assert_holds(["film-2_000000-000019", *NAMES])
+    assert [row["duplicate_of"] for row in table().values()] == ["", "", "", f"{NAMES[0]}.mp4"]
+    split("card/film.mp4", force=True)
+    assert_holds(["film-2_000000-000019", *NAMES])
+
+
+def test_a_note_that_names_a_file_elsewhere_is_refused():
+    split()
+    note = Path("out/.vidcap-split/film.cut")
+    note.write_text(json.dumps(json.loads(note.read_text()) | {"clips": {"../raw/film": [0, 1]}}))
+    with pytest.raises(vidcap.StorageError, match="damaged"):
+        split(force=True)
+    assert Path("raw/film.mp4").exists()
+
+
+@pytest.mark.parametrize("flags", [{"min_seconds": 5}, {"max_seconds": 0}, {"timeline": True}])
+def test_flags_that_cannot_be_met_are_refused(flags):
+    with pytest.raises(UsageError, match=next(iter(flags)).replace("_", "-")):
+        split(**flags)

@@ -1,0 +1,92 @@
+"""`caption --split`: raw footage into a folder of captioned clips."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vidcap.errors import UsageError
+from vidcap.output.files import require_ours
+from vidcap.output.inputs import Source
+from vidcap.results import Caption, Failure
+from vidcap.runtime.storage import locked
+from vidcap.runtime.terminal import counted, log
+from vidcap.video.split.folder import NOTES, RESULTS, TABLE, ClipFolder
+from vidcap.video.split.job import SplitJob
+from vidcap.video.split.plan import MAX_SECONDS, MIN_SECONDS
+
+if TYPE_CHECKING:
+    from vidcap.api.caption import Captioner
+
+
+def split_sources(
+    sources: Sequence[Source],
+    path: Path,
+    captioner: "Captioner",
+    *,
+    min_seconds: float | None = None,
+    max_seconds: float | None = None,
+    force: bool = False,
+) -> Iterator[Caption | Failure]:
+    """Yield each clip's result once it is written, those that the folder held, and the failures."""
+    shortest, longest = _limits(min_seconds, max_seconds)
+    options = captioner.options
+    if options.speech_only or options.timeline:
+        flag = "--timeline" if options.timeline else "--speech-only"
+        raise UsageError(f"--split gives each clip one caption, so it cannot go with {flag}.")
+    require_ours(path / TABLE, force=True)  # only that the folder can be written to
+    settings = options.identity() | {"min_seconds": f"{shortest:g}", "max_seconds": f"{longest:g}"}
+    with locked(path):
+        folder = ClipFolder(path, settings)
+        own = {folder.video(name).resolve() for cut in folder.cuts.values() for name in cut.clips}
+        sources = [source for source in sources if source.path.resolve() not in own]
+        if not sources:
+            raise UsageError(f"{path}: the videos given are its own clips. Give the footage.")
+        job = SplitJob(folder, options, (shortest, longest), force)
+        if force:
+            captioner.load()  # nothing is deleted for a model that cannot be had
+            folder.remove(job.cuts_to_replace(sources))
+        else:
+            folder.require_ours()
+        clips = []
+        for result in job.run(sources, captioner.stream):
+            clips += [result.id] if isinstance(result, Caption) else []
+            yield result
+        _report(folder, clips, job.left_out, shortest)
+
+
+def _limits(shortest: float | None, longest: float | None) -> tuple[float, float]:
+    """A limit that is not given gives way to one that is."""
+    if shortest is None:
+        shortest = min(MIN_SECONDS, MAX_SECONDS if longest is None else longest)
+    if longest is None:
+        longest = max(MAX_SECONDS, shortest)
+    if not 0 < longest < 1e9:
+        raise UsageError(f"--max-seconds must be a number above 0, not {longest:g}.")
+    if not 0 <= shortest <= longest:
+        raise UsageError(f"--min-seconds must be from 0 to {longest:g}, not {shortest:g}.")
+    return shortest, longest
+
+
+def _report(folder: ClipFolder, clips: list[str], left_out: Counter[str], shortest: float) -> None:
+    details = (folder.records[name].fields.get("details", {}) for name in clips)
+    repeats = sum(bool(own.get("duplicate_of")) for own in details)
+    marked = f", with {counted(repeats, 'near-duplicate')} marked" if repeats else ""
+    log.info("%s has %s of these videos%s.", folder.path, counted(len(clips), "clip"), marked)
+    kinds = {
+        "short": ("shot", f" under {shortest:g} s"),
+        "transition": ("transition", ""),
+        "blank": ("blank screen", ""),
+        "damaged": ("damaged part", ""),
+    }
+    if notes := [
+        counted(left_out[k], noun) + more for k, (noun, more) in kinds.items() if left_out[k]
+    ]:
+        log.info("Left out: %s.", ", ".join(notes))
+    if unused := folder.unused_reviews():
+        log.warning(
+            "This cut lacks %s whose caption a person corrected. Those captions are kept in %s.",
+            *(counted(unused, "clip"), folder.path / NOTES / "reviews.json"),
+        )
+    if clips:
+        log.info("To review them: vidcap export %s --output review.html", folder.path / RESULTS)

@@ -1,0 +1,1 @@
+"""Cutting footage into a folder of captioned clips, for training video models."""
