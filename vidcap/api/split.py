@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from vidcap.errors import UsageError
 from vidcap.output.files import require_ours
@@ -11,18 +11,26 @@ from vidcap.output.inputs import Source
 from vidcap.results import Caption, Failure
 from vidcap.runtime.storage import locked
 from vidcap.runtime.terminal import counted, log
+from vidcap.video.options import Options
 from vidcap.video.split.folder import NOTES, RESULTS, TABLE, ClipFolder
 from vidcap.video.split.job import SplitJob
 from vidcap.video.split.plan import MAX_SECONDS, MIN_SECONDS
 
-if TYPE_CHECKING:
-    from vidcap.api.caption import Captioner
+
+class ClipCaptioner(Protocol):
+    """What is needed of `Captioner`, whose module imports this one."""
+
+    options: Options
+
+    def load(self) -> object: ...
+
+    def stream(self, videos: Sequence[Source]) -> Iterator[Caption | Failure]: ...
 
 
 def split_sources(
     sources: Sequence[Source],
     path: Path,
-    captioner: "Captioner",
+    captioner: ClipCaptioner,
     *,
     min_seconds: float | None = None,
     max_seconds: float | None = None,
