@@ -74,7 +74,7 @@ def test_the_review_page_is_written_by_caption_and_by_export(cli, trained, folde
         assert cli("export", tmp_path / "all.jsonl", "-o", tmp_path / "page.html").exit_code == 0
     for name in ("direct.html", "page.html"):
         page = (tmp_path / name).read_text()
-        assert "a green screen fades" in page and f'"{tmp_path}' not in page  # no absolute path
+        assert "a green screen fades" in page and tmp_path.parent.name not in page
 
 
 @pytest.mark.parametrize("name", ["caption", "align", "export"])

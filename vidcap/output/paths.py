@@ -30,9 +30,12 @@ def followed(way: str, folder: Path = Path()) -> Path:
     return folder / "/".join(_user() if part == _USER else part for part in way.split("/"))
 
 
-def without_root(name: str) -> str:
-    """What was typed, unless that is an absolute path."""
-    return published(Path(name)) if Path(name).is_absolute() else name
+def without_root(name: str, folder: Path) -> str:
+    """What was typed. An absolute path starts from the working folder, or `folder` if nearer."""
+    if not Path(name).is_absolute():
+        return name
+    ways = (published(Path(name), start) for start in (Path(), folder))
+    return min(ways, key=lambda way: way.count("../"))
 
 
 @cache

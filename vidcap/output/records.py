@@ -73,7 +73,7 @@ class ResultRecord:
         if not isinstance(result, Failure):
             source = {"file": published(Path(result.path), folder), **source}
             fields |= {"settings": dict(settings), "source": source, "version": VERSION}
-        return cls(_without_roots(fields), folder)
+        return cls(_without_roots(fields, folder), folder)
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -128,7 +128,7 @@ class ResultRecord:
             }
             if fields.get("version") == 2:
                 fields["version"] = VERSION
-        return _without_roots(fields)
+        return _without_roots(fields, folder)
 
     def changed(self, **fields: Any) -> "ResultRecord":
         return ResultRecord(self.fields | fields, self.folder)
@@ -162,13 +162,14 @@ def _input_id(result_id: str, path: str) -> str:
     return result_id
 
 
-def _without_roots(fields: dict[str, Any]) -> dict[str, Any]:
+def _without_roots(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
     given = str(fields["path"])
-    fields["path"] = without_root(given)
+    fields["path"] = without_root(given, folder)
     if "error" in fields:
         fields["error"] = str(fields["error"]).replace(given, fields["path"])
-    else:
-        fields["model"] = without_root(str(fields["model"]))
+    elif (model := Path(str(fields["model"]))).is_absolute():
+        way = published(model)
+        fields["model"] = model.name if way.startswith("../") else way
     if "settings" in fields:
         fields["settings"] = portable_settings(fields["settings"])
     return fields

@@ -8,7 +8,7 @@ from io import BytesIO
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PIL import Image
 
@@ -17,10 +17,6 @@ from vidcap.runtime.fingerprint import stamp
 from vidcap.video.read.file import blaming
 from vidcap.video.read.spool import as_file
 
-if TYPE_CHECKING:
-    from vidcap.video.scenes.camera import CameraTrack
-    from vidcap.video.speech import Transcript
-
 
 @dataclass
 class Video:
@@ -28,9 +24,6 @@ class Video:
     name: str  # its path, or what stands for one in results and errors
     content: Any  # a path, an open file, bytes or frames
     stamp: str = ""  # of the file when it was opened, to notice a replacement
-    parts: int = 1
-    transcript: "Transcript | None" = None
-    camera: "CameraTrack | None" = None
     _cleanup: ExitStack = field(default_factory=ExitStack)
 
     def open(self, fps: float) -> Path:

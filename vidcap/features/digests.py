@@ -1,1 +1,0 @@
-from vidcap.runtime.fingerprint import Digests as Digests
