@@ -18,12 +18,13 @@ import torch
 import transformers
 
 import vidcap
-from benchmarks.gpu import CHECKOUT, models
+from benchmarks.gpu import CHECKOUT, models, operations, stock
 from benchmarks.gpu.tagger import replace_spacy
 from benchmarks.markdown import print_table
 from tests import tiny
 from tests.tiny_vlm import save_tiny_smolvlm
 from tests.training.precision import in_float32
+from vidcap.api.cost import measure_cost
 from vidcap.api.datasets import open_dataset
 from vidcap.features.cache import FeatureCache
 from vidcap.methods.common.method import Request
@@ -32,10 +33,10 @@ from vidcap.methods.table import METHODS, method_class, reads_motion
 from vidcap.runs.run import load_run
 from vidcap.runtime.devices import resolve_device
 from vidcap.runtime.hub import quiet_transformers
-from vidcap.runtime.model_names import ALIASES
 from vidcap.video.models.smolvlm import SmolVlmEncoder
 
 CACHED_TARGET_MS = 10
+FRAMES, TOKENS = 4, 22  # as in a default caption
 
 
 class Row(NamedTuple):
@@ -51,7 +52,7 @@ class Bench:
         self.devices, self.is_small, self.work = ("cpu", device), is_small, work
         smolvlm = models.save_smolvlm(work / "smolvlm", is_small)
         siglip = models.save_siglip(work / "siglip", smolvlm / "tokenizer.json", is_small)
-        ALIASES.update(smolvlm=str(smolvlm), siglip2=str(siglip))
+        self.smolvlm, self.siglip = smolvlm, siglip
         self.tiny_vlm = save_tiny_smolvlm(work / "tiny-vlm")
         self.videos = tiny.write_videos(work / "videos", tiny.save_encoder(work / "tiny-encoder"))
         self.motions = tiny.write_motions(work / "motions")
@@ -70,7 +71,9 @@ class Bench:
     def extract(self) -> Row:
         def features(side: int) -> torch.Tensor:
             out, device = self.work / f"cache-{side}", self.devices[side]
-            done = vidcap.extract(self.clips, encoder="siglip2", frames=4, out=out, device=device)
+            done = vidcap.extract(
+                self.clips, encoder=str(self.siglip), frames=4, out=out, device=device
+            )
             cache = FeatureCache(done.cache)
             return torch.tensor(np.stack([cache.read(clip.stem) for clip in self.clips])).float()
 
@@ -85,16 +88,54 @@ class Bench:
 
         def captions(side: int) -> list[str]:
             results = vidcap.caption(
-                self.clips, model=ALIASES["smolvlm"], ground=True, device=self.devices[side]
+                self.clips, model=self.smolvlm, ground=True, device=self.devices[side]
             )
             return [f"{result.caption} {result.tags}" for result in results]
 
         seconds, _ = self.timed(captions)
         # Only a CPU merges tokens to save time, which changes random words too.
-        unmerged = patch("vidcap.video.grounding.captioner.MergingEncoder", SmolVlmEncoder)
+        unmerged = patch("vidcap.video.models.smolvlm_shortcut.MergingEncoder", SmolVlmEncoder)
         with in_float32(), unmerged:
             exact = [captions(side) for side in (0, 1)]
         return Row(seconds, *same_captions(*exact))
+
+    def many_clips(self) -> list[Path]:
+        """They differ in a byte after the video's end, so that no cache takes one for another."""
+        folder = self.work / "many"
+        folder.mkdir(exist_ok=True)
+        paths = [folder / f"{number}.mp4" for number in range(2 if self.is_small else 64)]
+        for number, path in enumerate(paths):
+            path.write_bytes(self.clips[0].read_bytes() + bytes([number]))
+        return paths
+
+    def extract_rate(self) -> Row:
+        """Both sides load their model within the time."""
+        videos, device, frames = self.many_clips(), self.devices[1], 20
+        options = {"encoder": str(self.siglip), "frames": frames, "device": device}
+        ours = partial(vidcap.extract, videos, out=self.work / "many-cache", **options)
+        theirs = partial(stock.extract, self.siglip, videos, frames, device)
+        seconds, (done, _) = self.timed(lambda side: (ours, theirs)[side]())
+        finding = "{:.1f} clips a second, against {:.1f} with stock transformers"
+        rates = (len(videos) / own for own in seconds)
+        return Row([np.nan, seconds[0]], done.extracted == len(videos), finding.format(*rates))
+
+    def caption_rate(self) -> Row:
+        """With the models loaded. Random weights seldom end an answer before its limit."""
+        videos, device = self.many_clips(), self.devices[1]
+        options = {"frames": FRAMES, "max_tokens": TOKENS, "device": device}
+        theirs, rates = stock.StockCaptioner(self.smolvlm, FRAMES, TOKENS, device), []
+        streams = [
+            vidcap.Captioner(self.smolvlm, ground=g, **options).stream for g in (True, False)
+        ]
+        for stream in (*streams, partial(map, theirs.caption)):
+            said = [*stream(videos[:1])]
+            started = time.perf_counter()
+            said += stream(videos)
+            rates.append(len(videos) / (time.perf_counter() - started))
+            if failures := [one for one in said if isinstance(one, vidcap.Failure)]:
+                return Row([np.nan] * 2, False, failures[0].error)
+        finding = "{:.2f} clips a second, {:.2f} unchecked, and {:.2f} with stock transformers"
+        return Row([np.nan, len(videos) / rates[0]], True, finding.format(*rates))
 
     def align(self) -> Row:
         files = [CHECKOUT / "examples" / "motion.npy", *sorted(self.work.glob("motions/*/test-*"))]
@@ -159,8 +200,10 @@ class Bench:
             said.append([own.text for own in predict(method, inputs, clips)])
             seconds.append(time.perf_counter() - started)
         agrees, finding = same_captions(*said)
-        each = 1000 * seconds[1] / len(clips)
-        return Row(seconds, agrees, f"{each:.1f} ms a caption (aim: {CACHED_TARGET_MS}); {finding}")
+        alone = measure_cost(method, inputs, 0, 0)["ms_per_caption"]
+        times = f"{alone:.1f} ms for a caption alone (aim: {CACHED_TARGET_MS}), and "
+        times += f"{1000 * seconds[1] / len(clips):.1f} in a batch of {len(clips)}"
+        return Row(seconds, agrees, f"{times}; {finding}")
 
 
 def write_cached_set(folder: Path) -> Path:
@@ -192,11 +235,12 @@ def main(device: str, size: str, work: str) -> None:
     print(f"The pretrained models have random weights, at {size} size. A word list replaces spaCy.")
     quiet_transformers()
     replace_spacy()
-    patch("vidcap.api.describers._announce_downloads").start()  # it takes only hub names
+    patch("vidcap.video.caption.describe_screen", return_value=None).start()  # the host has no OCR
     bench, verdicts = Bench(device, size == "small", Path(work)), []
     jobs = {"extract": bench.extract, "caption": bench.caption, "align": bench.align}
     jobs |= {f"train --method {method}": partial(bench.train, method) for method in METHODS}
     jobs["MoP-VC from cached features"] = bench.cached
+    jobs |= {"extract, many clips": bench.extract_rate, "caption, many clips": bench.caption_rate}
 
     def rows() -> Iterator[list[str]]:
         for title, job in jobs.items():
@@ -206,10 +250,12 @@ def main(device: str, size: str, work: str) -> None:
                 traceback.print_exc()
                 row = Row([np.nan] * 2, False, type(error).__name__)
             verdicts.append(row.agrees)
-            times = [f"{seconds:.2f}" for seconds in row.seconds]
+            times = ["" if np.isnan(seconds) else f"{seconds:.2f}" for seconds in row.seconds]
             yield [title, *times, "ok" if row.agrees else "**FAILED**", row.finding]
 
     print_table(["Job", "Seconds on the CPU", f"On {device}", "Verdict", "Finding"], rows())
+    print()
+    operations.main()
     sys.exit(not all(verdicts))
 
 

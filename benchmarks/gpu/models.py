@@ -10,7 +10,7 @@ from tests.tiny_vlm import save_tiny_smolvlm
 
 _BASE = {"hidden_size": 768, "intermediate_size": 3072, "num_hidden_layers": 12}
 _BASE |= {"num_attention_heads": 12}
-_TINY = _BASE | {"intermediate_size": 64, "num_hidden_layers": 1}  # as wide as our word vectors
+_TINY = _BASE | {"hidden_size": 96, "intermediate_size": 64, "num_hidden_layers": 1}
 
 
 def save_smolvlm(folder: Path, is_small: bool) -> Path:
@@ -20,8 +20,8 @@ def save_smolvlm(folder: Path, is_small: bool) -> Path:
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.add_tokens([f" w{number}" for number in range(tokenizer.get_vocab_size(), 49280)])
     tokenizer.save(str(folder / "tokenizer.json"))
-    text = {"hidden_size": 576, "intermediate_size": 1536, "num_hidden_layers": 30}
-    text |= {"num_attention_heads": 9, "num_key_value_heads": 3, "vocab_size": 49280}
+    text = {"hidden_size": 960, "intermediate_size": 2560, "num_hidden_layers": 32}  # the 500M
+    text |= {"num_attention_heads": 15, "num_key_value_heads": 5, "vocab_size": 49280}
     config = transformers.SmolVLMConfig(
         image_token_id=tokenizer.token_to_id("<image>"),
         pad_token_id=0,
