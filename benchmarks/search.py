@@ -95,7 +95,7 @@ def speed(clips: int, work: Path) -> None:
 
     def seconds(query: str) -> tuple[float, float]:
         clock, cpu = time.perf_counter(), time.process_time()
-        assert len(vidcap.search(query, folder, cache=work, device="cpu")) == 10
+        assert len(vidcap.search(query, folder, cache=work, device="cpu", min_score=-1)) == 10
         return time.perf_counter() - clock, time.process_time() - cpu
 
     seconds("a first query, which loads the model and takes in the cache")

@@ -1,6 +1,7 @@
 """What a reader makes of the lines in a picture: which count, their order, and the heading."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Sequence
 from statistics import median
@@ -10,6 +11,7 @@ from vidcap.video.models.ocr import Line
 _LEAST_SCORE = 0.85
 _WIDEST_LETTER = 1.3  # of the line's height; where letters seem wider, most were not read
 _BULLETS = "•·●○◦▪■□☐▶►➢★*-–—>| "  # noqa: RUF001
+_BAR = re.compile(r"(.)\1{3,}")  # a meter or a fence, read as one sign over and over
 _SAME_SIZE = 1.15  # the ratio within which two lines are of one type size
 _MOST_HEADING_WORDS = 16
 _MOST_ABOVE = 6  # words over a heading, as in a logo or a running title
@@ -17,7 +19,7 @@ _MOST_ABOVE = 6  # words over a heading, as in a logo or a running title
 
 def legible(lines: Sequence[Line]) -> list[Line]:
     """The lines that were surely read, in reading order, without bullets and scraps."""
-    sure = [line for line in lines if is_sure(line)]
+    sure = [line for line in lines if is_sure(line) and not _BAR.fullmatch(line.text)]
     bare = [*map(_without_bullet, _joined(sure))]
     return _in_order([line for line in bare if not _is_scrap(line.text)])
 
@@ -98,10 +100,10 @@ def _without_bullet(line: Line) -> Line:
 
 
 def _is_scrap(text: str) -> bool:
-    """Patterns, icons and bars are read as a lone letter, or as one sign over and over."""
+    """An icon or a pattern is read as a letter or two."""
     signs = [sign for sign in text.casefold() if sign.isalnum()]
     is_short = _columns("".join(signs)) < (2 if text.isascii() and text.isalpha() else 3)
-    return is_short or len(set(signs)) == 1
+    return is_short or (len(set(signs)) == 1 and not text.isdecimal())
 
 
 def _joined(lines: Sequence[Line]) -> list[Line]:

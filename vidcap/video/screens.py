@@ -35,6 +35,7 @@ from vidcap.video.shading import (
 )
 
 Kind = Literal["slide", "card", "screen", "text"]
+Mask = NDArray[np.bool_]
 
 _STILL, _INSET = 0.02, 0.12  # the shares of a picture that a pointer and a presenter change
 _LOGOS = 0.12  # of the height; logos and scores lie above
@@ -135,13 +136,15 @@ def _as_screen(page: Page, small: Picture, others: Sequence[Picture]) -> Screen 
     for line in page.lines:
         left, top, right, bottom = (round(edge * small.shape[1] / width) for edge in line.box)
         is_text[max(top - 2, 0) : bottom + 2, max(left - 2, 0) : right + 2] |= line.score > 0.5
-    share, is_drawn = _share_of_detail(small, is_text), shading(small) <= DRAWN
-    moving = _change(small, others, ignored=is_text)
+    is_drawn = shading(small) <= DRAWN
+    inset = _inset(small, others) & is_drawn
+    share = _share_of_detail(small, is_text, inset)
+    moving = _change(small, others, ignored=is_text | inset)
     upper = [line for line in lines if line.box.top + line.box.bottom < 2 * BANNERS * height]
     middle = [line for line in upper if line.box.top + line.box.bottom > 2 * _LOGOS * height]
     heading = heading_of(lines)
     is_titled = bool(heading) and heading[0].box.top < height / 4 and words(heading) > 0
-    is_body = len(middle) > 1 and words(middle) >= 4 and words(lines) >= 8
+    is_body = len(middle) > 1 and words(middle) >= 4 and words(lines) >= 6
 
     is_all_text = share >= 0.85 and (
         (words(middle) > 0 and (is_drawn or moving <= _INSET))
@@ -169,7 +172,7 @@ def _kind(
     height, width = size = page.picture.shape[:2]
     at_edge = fmean(line.box.left < 0.015 * width for line in page.lines)
     usual, largest = (pick(map(type_size, lines)) / max(size) for pick in (median, max))
-    is_small = usual < 0.028 and largest < 0.038 and len(lines) > 4
+    is_small = usual < 0.028 and largest < 0.038 and len(lines) > (12 if is_titled else 4)
     if is_small or (at_edge > 1 / 3 and usual < 0.07):
         return "screen"
     if is_titled and not (is_all_text and len(heading) == len(lines)):
@@ -195,21 +198,32 @@ def _unwrapped(lines: Sequence[Line]) -> tuple[str, ...]:
     return tuple(texts)
 
 
-def _share_of_detail(small: Picture, is_text: NDArray[np.bool_]) -> float:
+def _inset(small: Picture, others: Sequence[Picture]) -> Mask:
+    """The corner in which a presenter moves, if there is one."""
+    height, width, _ = small.shape
+    rows, columns = np.ogrid[:height, :width]
+    corners = [
+        (abs(rows - top) < 0.42 * height) & (abs(columns - left) < 0.3 * width)
+        for top in (0, height)
+        for left in (0, width)
+    ]
+    changes = [_change(small, others, ignored=~corner) for corner in corners]
+    return corners[int(np.argmax(changes))] & (max(changes) > _STILL / 4)
+
+
+def _share_of_detail(small: Picture, is_text: Mask, ignored: Mask) -> float:
     """How much of the picture's detail is text. Rules, frames and bars count for neither."""
     edges = (steps(small) > EDGE).astype(np.uint8)
     across, down = (
         cv2.morphologyEx(edges, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
         for shape in ((1, 25), (25, 1))
     )
-    text, other = edges[is_text].sum(), (edges > across | down)[~is_text].sum()
+    text, other = edges[is_text].sum(), (edges > across | down)[~(is_text | ignored)].sum()
     return float(text / max(text + other, 1))
 
 
-def _change(
-    small: Picture, others: Sequence[Picture], ignored: NDArray[np.bool_] | None = None
-) -> float:
+def _change(small: Picture, others: Sequence[Picture], ignored: Mask | None = None) -> float:
     """The share of the picture that differs in a typical other frame."""
-    differs = [cv2.absdiff(small, other).max(axis=2) > EDGE for other in others]
+    differs = [np.maximum.reduce(cv2.split(cv2.absdiff(small, other))) > EDGE for other in others]
     shares = sorted((own if ignored is None else own & ~ignored).mean() for own in differs)
     return float(shares[len(shares) // 2])

@@ -26,6 +26,7 @@ _MOST_MOVING = 0.35  # of the picture
 _SUBTITLES = 0.8  # of the height
 _LEAST_LOST, _MUCH_LOST = 0.003, 0.03  # of the picture: a word of a heading, and several lines
 _LOST_SHARE = 0.2  # of the strokes
+_IN_PHOTOS = 1.5  # times as much, since whoever leaves a room takes strokes along too
 _INSET = (0.3, 0.45)  # the most of the width and the height that a presenter takes
 _MOVED_SHARE = 0.75  # of lost strokes that are found higher or lower, where text has scrolled
 
@@ -105,7 +106,8 @@ class SlideWatcher:
         lost = strokes & changed
         lost[lost] = ~old.kept_in(new, lost)
         is_plain = max(old.shading, new.shading) <= PLAIN
-        enough = min(_LOST_SHARE * strokes.sum(), _MUCH_LOST * lost.size if is_plain else np.inf)
+        enough = _LOST_SHARE * strokes.sum()
+        enough = min(enough, _MUCH_LOST * lost.size) if is_plain else _IN_PHOTOS * enough
         if (
             lost.sum() >= max(enough, _LEAST_LOST * lost.size)
             and _is_spread(changed)

@@ -1,0 +1,95 @@
+"""Whether `search` tells what is there from what is not, and how well it times a phrase.
+
+python -m benchmarks.matches pictures EVERYDAY_FOLDER [--split tune] [--cache DIR]
+python -m benchmarks.matches phrases VIDEO...
+"""
+
+import argparse
+import csv
+import random
+from pathlib import Path
+
+import numpy as np
+
+import vidcap
+from benchmarks.markdown import print_table
+from vidcap.api.search_pictures import LEAST_SCORE
+
+# Written by a language model, from the clips' labels. Every other one is for tuning.
+ABSENT = (
+    "a giraffe; a penguin; a wedding; a snowy mountain with skiers; a man playing the piano; "
+    "a violin; an airplane landing; a sailing boat; a birthday cake; pizza; a desert with camels; "
+    "a tractor in a field; a dentist; a shark; a snake; people playing chess; a basketball game; "
+    "golf; a surfer on a wave; a volcano erupting; a church; the Eiffel Tower; a fire engine; "
+    "a woman reading the news; a hot air balloon; a lion hunting a zebra; a cup of coffee; "
+    "a child on a swing; a library; a supermarket checkout; an astronaut; a butterfly; "
+    "a man shaving his beard; a campfire at night; a helicopter; ducks on a pond; sushi; "
+    "a ballet dancer on a stage; a judge in a courtroom; a sunset over the sea; a wind turbine; "
+    "a monkey; someone ironing a shirt; a snowman; a choir singing; a roller coaster; "
+    "a woman walking with an umbrella in the rain; a Christmas tree; a submarine; a pig; "
+    "asdfgh; qwerty uiop; xkcd zzz; blorp flarn; 12345; lorem ipsum"
+)
+
+
+def pictures(folder: Path, split: str, cache: Path) -> None:
+    with (folder / "clips.csv").open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if row["split"] == split]
+
+    def scores(query: str) -> dict[str, float]:
+        found = vidcap.search(query, folder, top=100, min_score=-1, cache=cache, device="cpu")
+        return {match.id: match.score for match in found}
+
+    absent = [max(scores(query).values()) for query in ABSENT.split("; ")[split == "check" :: 2]]
+    present = {
+        kind: [scores(row[kind].split(",")[0] if kind == "subject" else row[kind]) for row in rows]
+        for kind in ("subject", "reference")
+    }
+    own = [[s[row["id"]] for s, row in zip(v, rows, strict=True)] for v in present.values()]
+    print_table(
+        ["Least score", "Absent: no match", "Subjects kept", "Sentences kept"],
+        (
+            [
+                f"{least:.3f}",
+                f"{np.less(absent, least).sum()} of {len(absent)}",
+                *(f"{np.greater_equal(kind, least).sum()} of {len(rows)}" for kind in own),
+            ]
+            for least in LEAST_SCORE + np.array([-0.02, -0.01, 0, 0.01, 0.02])
+        ),
+    )
+
+
+def phrases(videos: list[Path]) -> None:
+    """Phrases of four words, against the times that Whisper gave their first words."""
+    from tempfile import TemporaryDirectory
+    from unittest.mock import patch
+
+    from vidcap.video import speech
+
+    near = total = 0
+    for video in videos:
+        with (
+            TemporaryDirectory() as scratch,
+            patch.object(speech, "as_cues", wraps=speech.as_cues) as spy,
+        ):
+            vidcap.caption(video, speech_only=True, output=(file := Path(scratch) / "said.json"))
+            words = [word for call in spy.call_args_list for word in call.args[0]]
+            for first in random.Random(0).sample(range(len(words) - 4), min(len(words) - 4, 50)):
+                phrase = "".join(word.text for word in words[first : first + 4])
+                found = vidcap.search(f'"{phrase}"', video, results=file, cache=scratch)
+                starts = [m.start for match in found for m in (match, *(match.moments or ()))]
+                near += any(abs(start - words[first].start) <= 2 for start in starts)
+                total += 1
+    print(f"Phrases found within 2 s: {near} of {total}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measure", choices=["pictures", "phrases"])
+    parser.add_argument("paths", type=Path, nargs="+")
+    parser.add_argument("--split", default="check")
+    parser.add_argument("--cache", type=Path, default=Path(".vidcap"))
+    given = parser.parse_args()
+    if given.measure == "pictures":
+        pictures(given.paths[0], given.split, given.cache)
+    else:
+        phrases(given.paths)
