@@ -5,15 +5,18 @@ import json
 import shutil
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 
 import vidcap
 from tests.video.scenes.test_camera import texture
+from tests.video.sounds import tone, write_talkie
 from tests.video.videos import distance, scene, write_video
 from vidcap.errors import UsageError
 from vidcap.video.describer import Description, Shown
 from vidcap.video.read.frames import every_frame, sample_frames
+from vidcap.video.read.sound import RATE, SoundTrack
 
 FPS = 8
 SHOTS = [scene(0, 20), scene(1, 8), scene(2, 48)]  # 2.5 s, too short, and too long
@@ -104,6 +107,28 @@ def test_each_shot_becomes_a_captioned_clip(cli, tmp_path):
     Path("data.toml").write_text('[datasets.mine]\nvideos = "out"\n')
     checked = cli("check")
     assert checked.exit_code == 0, checked.stderr
+
+
+def test_each_clip_has_its_own_part_of_the_sound():
+    write_talkie(Path("talk.mkv"), {3: tone(1), 5: tone(0.5)}, 6, start=2)
+    heard = []
+    for result in split("talk.mkv", max_seconds=2):
+        (samples,) = SoundTrack(Path(result.path)).blocks(3 * RATE)
+        heard.append([bool(part.std() > 0.1) for part in np.split(samples[0, : 2 * RATE], 4)])
+    assert heard == [[False, False, True, True], [False, False, True, False], [False] * 4]
+
+
+def test_a_clip_with_damaged_frames_is_left_out(caplog):
+    path = write_video(Path("torn.mp4"), SHOTS[2], fps=FPS)
+    with av.open(str(path)) as file:
+        packet = [*file.demux(video=0)][36]
+    with path.open("rb+") as file:
+        file.seek(packet.pos + packet.size // 2)
+        file.write(b"\0\0\1\xff" * (packet.size // 8))
+    with caplog.at_level("INFO", "vidcap"):
+        (sound,) = split(path)
+    assert sound.id.startswith("torn_000000-") and "1 damaged part" in caplog.text
+    assert_holds([sound.id])
 
 
 def test_a_stopped_job_resumes_to_the_same_folder(model):

@@ -74,7 +74,7 @@ def write_clip(source: Path, span: Span, rate: Fraction, tape: Tape, target: Pat
             if sound:
                 due = round((number + 1) * SOUND_RATE / rate)
                 samples = tape.play(origin + played, due - played).clip(-1, 1)
-                block = av.AudioFrame.from_ndarray(samples, "fltp", "stereo")
+                block = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples), "fltp", "stereo")
                 block.sample_rate, block.pts, played = SOUND_RATE, played, due
                 file.mux(sound.encode(block))
         for stream in filter(None, (video, sound)):
