@@ -35,7 +35,9 @@ class LeftOut:
 
     def excludes(self, path: Path, folder: Path = Path()) -> bool:
         """A pattern fits any whole stretch of the path below `folder`, in any case."""
-        below = f"/{path.relative_to(folder) if folder.parts else path}/" if self.patterns else ""
+        if not self.patterns:
+            return False
+        below = f"/{path.relative_to(folder) if folder.parts else path}/"
         for pattern in self.patterns:
             if fnmatchcase(_plain(below), f"*/{_plain(pattern).removeprefix('./').strip('/')}/*"):
                 self.excluded.append(path)
@@ -64,11 +66,12 @@ def walk(folder: Path, left_out: LeftOut | None = None) -> list[Path]:
                 folders.clear()
                 continue
             seen.add(real)
-            inner = (Path(current, name) for name in sorted(folders) if name[0] != ".")
+            parent = Path(current)
+            inner = (parent / name for name in sorted(folders) if name[0] != ".")
             entered = [path for path in inner if left_out.enters(path, folder)]
             folders[:] = [path.name for path in entered]
             roots += filter(Path.is_symlink, entered)
-            own = (Path(current, name) for name in names if name[0] != ".")
+            own = (parent / name for name in names if name[0] != ".")
             files += (path for path in own if not left_out.excludes(path, folder))
     return sorted(files, key=lambda file: file.parts)
 
@@ -83,7 +86,7 @@ def find_clips(
     """
     files = walk(folder, left_out)
     wants_videos = ".mp4" in extensions
-    acclaim = {file.parent for file in files if file.suffix.lower() == ".amc"}
+    acclaim = {file.parent for file in files if file.name.lower().endswith(".amc")}
 
     def is_clip(file: Path) -> bool:
         if (suffix := file.suffix.lower()) in extensions:
@@ -95,6 +98,8 @@ def find_clips(
     had_videos = any(file.suffix.lower() in extensions for file in left_out.excluded)
     if wants_videos and not (clips or had_videos):
         clips = _picture_folders(files)
+    if clips == files:
+        return clips, []
     used = set(clips)
     others = [file for file in files if file not in used]
     return clips, [

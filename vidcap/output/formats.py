@@ -86,8 +86,9 @@ def as_line(match: Match) -> str:
 
 def as_json(record: dict[str, Any]) -> str:
     """One line of JSON. Letters of any script stay as they are; control characters are escaped."""
-    finite = json.loads(json.dumps(record), parse_constant=lambda _: None)  # NaN is not JSON
-    text = json.dumps(finite, ensure_ascii=False)
+    text = json.dumps(record, ensure_ascii=False)
+    if "NaN" in text or "Infinity" in text:  # which are not JSON
+        text = json.dumps(json.loads(text, parse_constant=lambda _: None), ensure_ascii=False)
     return text if text.isprintable() else "".join(map(_escaped, text))
 
 

@@ -58,7 +58,7 @@ def find_inputs(
     paths = [*map(Path, paths), *(_listed_paths(files_from) if files_from else ())]
     if not paths:
         raise UsageError("No input was given. Name files or folders, or a list with --files-from.")
-    names: dict[str, _Name] = {}
+    names: dict[tuple[str, ...], _Name] = {}
     empty: dict[Path, list[Path]] = {}
     passed_over = []
     left_out = LeftOut([exclude] if isinstance(exclude, str) else exclude)
@@ -73,10 +73,11 @@ def find_inputs(
             continue
         passed_over += others
         is_pictures = is_folder and clips[0].is_dir()  # either all are, or none
+        root = Path(os.path.abspath(path)).parts  # noqa: PTH100 (resolve would rename links)
         for clip in clips:
-            absolute = os.path.abspath(clip)  # noqa: PTH100 (resolve would rename links)
-            depth = max(len(clip.parts) - len(path.parts), 1)
-            names.setdefault(absolute, _Name(clip, Path(absolute).parts, depth, is_pictures))
+            below = clip.parts[len(path.parts) :]
+            parts = (*root, *below)
+            names.setdefault(parts, _Name(clip, parts, max(len(below), 1), is_pictures))
     if left_out.excluded and not names:
         raise UsageError(f"--exclude {' '.join(left_out.patterns)} leaves no input.")
     if left_out.patterns and not left_out.excluded:

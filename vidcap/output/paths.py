@@ -27,7 +27,9 @@ def published(path: Path, folder: Path = Path()) -> str:
 
 def followed(way: str, folder: Path = Path()) -> Path:
     """The path that `published` stood for."""
-    return folder / "/".join(_user() if part == _USER else part for part in way.split("/"))
+    if _USER in way:
+        way = "/".join(_user() if part == _USER else part for part in way.split("/"))
+    return folder / way
 
 
 def without_root(name: str, folder: Path) -> str:

@@ -122,7 +122,8 @@ class ResultRecord:
     def to_dict(self, folder: Path) -> dict[str, Any]:
         """The fields for a file that lies in `folder`."""
         fields = self.fields
-        if self.source:
+        is_in_place = folder == self.folder and fields.get("version") == VERSION
+        if self.source and not (is_in_place and os.path.lexists(self.place)):
             fields["source"] = self.source | {
                 "file": published(self.locate() or self.place, folder)
             }

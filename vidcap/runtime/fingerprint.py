@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from stat import S_ISDIR
 
 from vidcap.errors import StorageError
 from vidcap.runtime.pictures import pictures_in
@@ -37,7 +38,9 @@ def stamp(path: Path) -> str:
     It includes the inode's change time, which copying tools cannot set back.
     """
     try:
-        states = [file.stat() for file in pictures_in(path)] if path.is_dir() else [path.stat()]
+        states = [path.stat()]
+        if S_ISDIR(states[0].st_mode):
+            states = [file.stat() for file in pictures_in(path)]
     except (OSError, ValueError):
         return ""
     facts = [
