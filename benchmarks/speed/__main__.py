@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.markdown import print_table
 
-JOBS = "start", "metrics", "reading", "align", "captioner", "extract", "caption", "trained"
+JOBS = "metrics", "reading", "align", "captioner", "extract", "caption", "trained"
 
 
 def rows(jobs: Sequence[str], data: Path) -> Iterator[list[str]]:

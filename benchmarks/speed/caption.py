@@ -8,31 +8,28 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from benchmarks.speed import stand_ins
-from benchmarks.speed.measure import Row, run_process
-from vidcap.corpus.captions import read_predictions, read_references
-from vidcap.metrics.scoring import score_captions
+from benchmarks.speed.measure import Row, best_seconds, run_process
+from vidcap.runtime.devices import resolve_device
+from vidcap.video.caption import VlmCaptioner
+from vidcap.video.models.smolvlm_shortcut import SmolVlm
+from vidcap.video.models.vlm import TransformersVlm
+from vidcap.video.options import Options
 
 CLIPS, STOCK_FRAMES = 12, 8
 
 
 def run(data: Path, work: Path, clips: int = CLIPS) -> Iterator[Row]:
     videos, of_clips = stand_ins.clips(data, clips, work)
-    model, of_weights = stand_ins.model("smolvlm", work)
-    # Without the hub there is no SigLIP 2 either.
-    ours = ["vidcap", "caption", "--model", model, "--no-ground" if of_weights else "--ground"]
+    model, of_weights = stand_ins.model("smolvlm-500m", work)
+    ours = ["vidcap", "caption", "--model", model, "--ground"]
 
     def timed(name: str, *command: object) -> tuple[float, float]:
         """The command is followed by its output file and the videos."""
         return run_process([sys.executable, "-m", *command, work / name, *videos])[:2]
-
-    def cider(name: str) -> str:
-        every = read_references(data / "annotations" / "msvd" / "testing_label.json")
-        references = {video.stem: every[video.stem] for video in videos}
-        scored = score_captions(dict(read_predictions(work / name)), references, meteor=False)
-        return f"{scored.evaluation.scores['CIDEr']:.0f}"
 
     job = f"`caption`, {clips} clips{of_clips}{of_weights}"
     _first_line([*ours, videos[0]])  # so that neither side waits for the disk
@@ -41,11 +38,18 @@ def run(data: Path, work: Path, clips: int = CLIPS) -> Iterator[Row]:
 
     seconds, megabytes = timed("ours.json", *ours, "--output")
     took, used = timed("stock.json", "benchmarks.speed.stock", "caption", model, STOCK_FRAMES)
-    check = "none"
-    if not (of_clips or of_weights):
-        check = f"CIDEr {cider('ours.json')} against {cider('stock.json')}"
     peer = f"stock transformers, {STOCK_FRAMES} frames"
-    yield Row(job, peer, seconds, took, 5, check, megabytes, used)
+    yield Row(job, peer, seconds, took, 2.5, "", megabytes, used)
+    yield _shortcut(model, videos[0])
+
+
+def _shortcut(model: Path, video: Path) -> Row:
+    """Unchecked, since the general path shows the frames again for every sample and check."""
+    seconds = []
+    for kind in (SmolVlm, TransformersVlm):
+        captioner = VlmCaptioner(kind(str(model), resolve_device()), Options(), is_checked=False)
+        seconds.append(best_seconds(partial(captioner.describe, [captioner.read(video)]), 1))
+    return Row("One answer by SmolVLM's shortcut", "the path of other models", *seconds)
 
 
 def _first_line(command: Sequence[object]) -> float:

@@ -33,7 +33,7 @@ def model(alias: str, work: Path) -> tuple[Path, str]:
     try:
         return fetch(ALIASES[alias]).path, ""
     except ModelError:
-        {"dinov2-small": _save_dinov2, "smolvlm": _save_smolvlm}[alias](work / "model")
+        {"dinov2-small": _save_dinov2, "smolvlm-500m": _save_smolvlm}[alias](work / "model")
         return work / "model", ", with random weights"
 
 
@@ -64,8 +64,8 @@ def _save_smolvlm(folder: Path) -> None:
     ).save_pretrained(folder)
     pictures.save_pretrained(folder)
     vision = {"hidden_size": 768, "num_attention_heads": 12, "image_size": 512, "patch_size": 16}
-    text = {"hidden_size": 576, "intermediate_size": 1536, "num_hidden_layers": 30}
-    text |= {"num_attention_heads": 9, "num_key_value_heads": 3, "vocab_size": 49280}
+    text = {"hidden_size": 960, "intermediate_size": 2560, "num_hidden_layers": 32}
+    text |= {"num_attention_heads": 15, "num_key_value_heads": 5, "vocab_size": 49280}
     config = transformers.SmolVLMConfig(
         image_token_id=0, pad_token_id=1, scale_factor=4, vision_config=vision, text_config=text
     )
