@@ -22,15 +22,15 @@ from vidcap.video.screens import describe_screen
 from vidcap.video.sentences import whole_sentences, without_markdown, without_reasoning
 
 FRAMES = 4
-DOUBTFUL_BELOW = 0.65
+DOUBTFUL_BELOW = 0.7
 
 _SAMPLES, _SHORTLIST, _SENTENCE_TOKENS = 12, 9, 22
 _ASPECT_SAMPLES, _ASPECT_SHORTLIST, _ASPECT_TOKENS = 5, 3, 14
-_SURE = 0.8  # the confidence that earns a further sentence its place
-# Chosen on the `tune` clips of benchmarks/truth: what a claim costs, the weight of the model's
-# belief beside the claims, and a logistic regression of "nothing is false" on belief and agreement.
-_CLAIM_COST, _BELIEF_WEIGHT = 0.35, 0.7
-_BIAS, _PER_BELIEF, _PER_AGREEMENT = -2.26, 0.73, 3.13
+_SURE = 0.8  # the confidence that an action, or a further sentence, needs to be said
+# Chosen on the `tune` clips of benchmarks/truth: what a claim costs, and a logistic regression of
+# "nothing is false" on belief and agreement.
+_CLAIM_COST = 0.35
+_BIAS, _PER_BELIEF, _PER_AGREEMENT = -2.35, 0.78, 2.9
 
 # What a paragraph goes on to say: a question, and how its answer begins.
 _LOOK = "What does the {subject} look like?", "The {subject}"
@@ -53,7 +53,7 @@ class Sentence:
 
     @property
     def merit(self) -> float:
-        return sum(share - _CLAIM_COST for share in self.shares) + _BELIEF_WEIGHT * self.belief
+        return sum(share - _CLAIM_COST for share in self.shares) + self.belief
 
     @property
     def confidence(self) -> float:
@@ -96,8 +96,8 @@ class VlmCaptioner:
             raise Unanswered("the model's answer was empty.")
         firsts = [max(own, key=lambda sentence: sentence.merit) for own in weighed]
 
-        # Where even the best is doubtful, say only what is there, and not what it does.
-        doubts = [actionless(s.text) if s.confidence < DOUBTFUL_BELOW else [] for s in firsts]
+        # Where even the best is unsure, try saying only what is there, and not what it does.
+        doubts = [actionless(s.text) if s.confidence < _SURE else [] for s in firsts]
         plain = _weigh(viewing, samples, doubts)
         paragraphs = [
             [max([first, *own], key=lambda sentence: sentence.confidence)]

@@ -15,7 +15,7 @@ from vidcap.video.models.vlm import Vlm
 from vidcap.video.read.frames import Frames, sample_frames
 from vidcap.video.sentences import as_sentence, whole_sentences
 
-_BIAS, _PER_BELIEF = -0.55, 0.86  # fitted as in caption.py, but there are no samples to agree
+_BIAS, _PER_BELIEF = -0.75, 0.9  # fitted as in caption.py, but there are no samples to agree
 
 
 @dataclass(frozen=True)
