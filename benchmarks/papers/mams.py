@@ -79,7 +79,7 @@ def pretrained(bench: Bench) -> None:
         captioner = vidcap.Captioner(model=(fold_runs(run) or [run])[0], device=bench.device)
         captioner.caption(first)
         started = time.perf_counter()
-        captioner.caption(videos)
+        list(captioner.stream(videos))
         each = (time.perf_counter() - started) / len(videos)
         print(f"- {name} takes {each:.2f} s for a raw video, with the encoders")
 
