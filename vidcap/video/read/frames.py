@@ -47,6 +47,7 @@ class VideoInfo:
     duration: float
     frame_count: int
     start: float = 0.0  # the first frame's second on the container's clock
+    damaged: bool = False  # whether a decoder has met damage so far
 
 
 @dataclass
@@ -57,6 +58,7 @@ class _Video:
     look: Look
     container: str = ""
     warned: bool = False
+    damaged: bool = False
 
     def warn_once(self, fault: str) -> None:
         if not self.warned:
@@ -71,10 +73,9 @@ def require_decoder(name: str) -> None:
 
 def probe(path: Path) -> VideoInfo:
     """What the file really holds, whatever its headers say. Decodes its first frame."""
-    index = _inspect(path).index
-    return VideoInfo(
-        index.duration, len(index.times), index.start if isinstance(index, Index) else 0
-    )
+    video = _inspect(path)
+    start = video.index.start if isinstance(video.index, Index) else 0
+    return VideoInfo(video.index.duration, len(video.index.times), start, video.damaged)
 
 
 def sample_frames(
@@ -255,4 +256,5 @@ def _decode(
         with FrameDecoder(video.path, video.index, progressive=not video.look.interlaced) as reader:
             yield from reader.frames(ranks)
         if reader.damaged:
+            video.damaged = True
             video.warn_once("is damaged in places; using the frames that can be decoded.")
