@@ -66,8 +66,9 @@ def captions(page):
 
 
 def test_a_review_by_keyboard_outlives_a_reload_and_is_saved_for_export(review, tmp_path):
-    clips = [("a.mp4", "A cat.", 0.9), ("b.mp4", MARKUP, 0.2), ("c.mp4", "A fox.", 0.4)]
+    clips = [("a.mp4", "A cat.", 1.0), ("b.mp4", MARKUP, 0.2), ("c.mp4", "A fox.", 0.4)]
     results = write_results(tmp_path, [*clips, ("d.mp4", "An owl.", 0.6)])
+    vidcap.export(results, output=tmp_path / "table.csv")
     page = review(results)
     assert captions(page) == [MARKUP, "A fox.", "An owl.", "A cat."]
     press(page, "Enter", "ControlOrMeta+a")
@@ -82,7 +83,9 @@ def test_a_review_by_keyboard_outlives_a_reload_and_is_saved_for_export(review, 
         press(page, "ControlOrMeta+s")
     download.value.save_as(saved := tmp_path / download.value.suggested_filename)
     kept = [(result.id, result.caption, result.confidence) for result in vidcap.export(saved)]
-    assert kept == [("a", "A cat.", 0.9), ("b", "ax <b>é</b>", 1), ("d", "An owl.", 1)]
+    assert kept == [("a", "A cat.", 1), ("b", "ax <b>é</b>", 1), ("d", "An owl.", 1)]
+    assert '"confidence": 1.0' in saved.read_text()
+    vidcap.export(saved, output=tmp_path / "table.csv")  # is still known as these results' own
 
     write_results(tmp_path, [(file, "A later job's.", sure) for file, _, sure in clips])
     assert captions(review(results))[0] == "ax <b>é</b>"

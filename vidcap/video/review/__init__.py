@@ -25,6 +25,7 @@ from vidcap.runtime.parallel import reader_count
 from vidcap.runtime.terminal import counted, log, progress
 from vidcap.video.read.frames import sample_frames
 
+_REVIEW_KEYS = ("caption", "original", "rejected")
 # From this many clips on: the frames of each, and their short side. A browser reads up to 512 MB.
 _SIZES = ((20_000, 1, 96), (1_000, 4, 96), (0, 4, 144))
 
@@ -42,7 +43,12 @@ def render_page(records: Sequence[ResultRecord], page: Path) -> str:
         strips = pool.map(partial(_strip, count=count, short_side=side), videos)
         for record, video, strip in zip(records, videos, strips, strict=True):
             address = _address(video, folder) if video and strip else None
-            clips.append({"record": record.to_dict(folder), "video": address, "frames": strip})
+            fields = record.to_dict(folder)
+            review = {key: fields.pop(key) for key in _REVIEW_KEYS if key in fields}
+            # The rest is saved as this very text. JavaScript would write 30.0 as 30.
+            clips.append(
+                {"rest": as_json(fields), "review": review, "video": address, "frames": strip}
+            )
             advance(1)
     shown = zip(records, clips, strict=True)
     if lost := [r.id for r, clip in shown if isinstance(r.result, Caption) and not clip["frames"]]:

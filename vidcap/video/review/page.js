@@ -27,6 +27,7 @@ const FILTERS = {
 
 const inFileOrder = JSON.parse(byId("clips").textContent);
 byId("clips").remove();
+for (const clip of inFileOrder) clip.record = { ...JSON.parse(clip.rest), ...clip.review };
 const doubtfulFirst = [...inFileOrder].sort(({ record: a }, { record: b }) =>
   Boolean(b.doubtful) - Boolean(a.doubtful) || (a.confidence ?? 2) - (b.confidence ?? 2));
 
@@ -69,7 +70,8 @@ function review(clip, caption, rejected) {
 }
 
 function save() {
-  const lines = inFileOrder.map((clip) => `${JSON.stringify(clip.record)}\n`);
+  const lines = inFileOrder.map(({ rest, record }) =>
+    `${rest.slice(0, -1)}, ${JSON.stringify(reviewOf(record)).slice(1)}\n`);
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob(lines, { type: "application/jsonl" }));
   link.download = FILE_NAME;
