@@ -24,13 +24,13 @@ class RegressedUsage:
     weights: NDArray[np.float32]  # (D, candidates)
     usual: NDArray[np.float32]  # (candidates,)
     # Only in training: for each clip, the regression that was fitted without its part of the clips.
-    without: list[Self] = field(default_factory=list)
+    without: list["RegressedUsage"] = field(default_factory=list)
 
     @classmethod
     def fit(cls, vectors: np.ndarray, usage: np.ndarray, groups: NDArray[np.int64]) -> Self:
         """`vectors` (clips, D) is centred and of unit length, and `usage` (clips, candidates)."""
 
-        def fitted(rows: NDArray[np.bool_]) -> Self:
+        def fitted(rows: NDArray[np.bool_]) -> "RegressedUsage":
             x, y = vectors[rows], usage[rows].astype(np.float32)
             usual = y.sum(0) / max(len(y), 1)
             gram = x.T @ x + _RIDGE * np.eye(x.shape[1], dtype=np.float32)
