@@ -1,7 +1,7 @@
 """The CPU time of cutting clips, beside FFmpeg's own encode of the same spans, and its memory.
 
 python -m benchmarks.split VIDEO...            (needs `ffmpeg` on the PATH)
-python -m benchmarks.split --memory VIDEO      (the video, and 20 times its length)
+python -m benchmarks.split --memory VIDEO      (the video, and 10 times its length)
 """
 
 import os
@@ -53,7 +53,7 @@ def memory(video: Path, work: Path) -> None:
         "import sys; from pathlib import Path; from benchmarks.split import cut; "
         "print(len(cut(*map(Path, sys.argv[1:]))[0]))"
     )
-    for times in (1, 20):
+    for times in (1, 10):
         long = work / f"{times}.mkv"
         loop = "-stream_loop", str(times - 1), "-i", video, "-c", "copy"
         subprocess.run([*FFMPEG, *loop, long], check=True)

@@ -88,8 +88,8 @@ class ClipFolder:
                 draft.unlink()
         self._log = ResultLog(self.path / RESULTS, self.settings, remedy=_REMEDY)
         self.records = {r.id: r for r in self._log.ledger.records() if not r.is_failure}
-        has_table = (self.path / TABLE).exists()
         self._drop_rows({n for cut in self.cuts.values() for n in cut.clips} - self.records.keys())
+        has_table = bool(self._header)
         for name, record in self.records.items():
             if not has_table and not record.rejected:
                 self._add_row(self._as_reviewed(record, {}))
