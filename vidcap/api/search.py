@@ -104,7 +104,7 @@ def search_with_failures(
         matches, failures = matches + _by_video(moments), failures + failed
     if not matches:
         searched = counted(len(videos) + len(takes), "file")
-        log.info("Nothing in %s fits. --min-score 0 lists the nearest.", searched)
+        log.info("Nothing in %s fits. Try other words, or --min-score 0 without quotes.", searched)
     matches.sort(key=lambda match: (-match.score, -len(match.moments or ())))
     return matches[:top], failures
 

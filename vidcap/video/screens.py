@@ -195,7 +195,7 @@ def _unwrapped(lines: Sequence[Line]) -> tuple[str, ...]:
             texts[-1] += f" {line.text}"
         else:
             texts.append(line.text)
-    return tuple(texts)
+    return tuple(dict.fromkeys(texts))
 
 
 def _inset(small: Picture, others: Sequence[Picture]) -> Mask:

@@ -49,7 +49,7 @@ def _told(scenes: Sequence[Scene], sentences: Sequence[Segment]) -> tuple[str, S
     title = f", titled {quoted([card.heading])}" if card and card.heading else ""
     named = _typical([scene for scene in scenes if not scene.screen] or scenes)
     texts = [f"A video of {length} in {len(scenes)} scenes{title}."]
-    texts += [as_sentence(whole_sentences(as_sentence(s.said.text))[0]) for s in named]
+    texts += [as_sentence([*whole_sentences(s.said.text), s.said.text][0]) for s in named]
     if key := _key_sentence(sentences):
         texts.append(f"Someone says {quoted([key], room=160)}.")
     return " ".join(texts), named
