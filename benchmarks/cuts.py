@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from vidcap.video.smolvlm import SENTENCE_FRAMES
 
 from vidcap.demo.film import write_film
 from vidcap.video.read.frames import probe, sample_frames

@@ -8,12 +8,11 @@ import argparse
 import csv
 import random
 from pathlib import Path
-
-import numpy as np
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import vidcap
-from benchmarks.markdown import print_table
-from vidcap.api.search_pictures import LEAST_SCORE
+from vidcap.video import speech
 
 # Written by a language model, from the clips' labels. Every other one is for tuning.
 ABSENT = (
@@ -35,36 +34,18 @@ def pictures(folder: Path, split: str, cache: Path) -> None:
     with (folder / "clips.csv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["split"] == split]
 
-    def scores(query: str) -> dict[str, float]:
-        found = vidcap.search(query, folder, top=100, min_score=-1, cache=cache, device="cpu")
-        return {match.id: match.score for match in found}
+    def found(query: str) -> list[str]:
+        return [m.id for m in vidcap.search(query, folder, top=100, cache=cache, device="cpu")]
 
-    absent = [max(scores(query).values()) for query in ABSENT.split("; ")[split == "check" :: 2]]
-    present = {
-        kind: [scores(row[kind].split(",")[0] if kind == "subject" else row[kind]) for row in rows]
-        for kind in ("subject", "reference")
-    }
-    own = [[s[row["id"]] for s, row in zip(v, rows, strict=True)] for v in present.values()]
-    print_table(
-        ["Least score", "Absent: no match", "Subjects kept", "Sentences kept"],
-        (
-            [
-                f"{least:.3f}",
-                f"{np.less(absent, least).sum()} of {len(absent)}",
-                *(f"{np.greater_equal(kind, least).sum()} of {len(rows)}" for kind in own),
-            ]
-            for least in LEAST_SCORE + np.array([-0.02, -0.01, 0, 0.01, 0.02])
-        ),
-    )
+    absent = [not found(query) for query in ABSENT.split("; ")[split == "check" :: 2]]
+    print(f"Absent things that give no match: {sum(absent)} of {len(absent)}")
+    sentences = sum(row["id"] in found(row["reference"]) for row in rows)
+    subjects = sum(row["id"] in found(row["subject"].split(",")[0]) for row in rows)
+    print(f"Of {len(rows)} clips, found by their sentence: {sentences}; by subject: {subjects}")
 
 
 def phrases(videos: list[Path]) -> None:
     """Phrases of four words, against the times that Whisper gave their first words."""
-    from tempfile import TemporaryDirectory
-    from unittest.mock import patch
-
-    from vidcap.video import speech
-
     near = total = 0
     for video in videos:
         with (

@@ -47,7 +47,7 @@ def read_clip(clip: Path) -> list[Image.Image]:
     return [*map(Image.fromarray, frames.images)]
 
 
-def main(folder: Path, work: Path, first: int = 100, count: int = 24) -> None:
+def main(folder: Path, work: Path, first: int = 100, count: int = 8) -> None:
     tallies: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for path, truth in talks(folder, work, range(first, first + count)):
         spans = find_events(path)

@@ -14,9 +14,8 @@ from vidcap.results import Failure, Match
 from vidcap.runtime.devices import resolve_device
 from vidcap.runtime.model_names import ALIASES, full_name, is_open_clip
 from vidcap.video.models.text_encoder import TextEncoder
-from vidcap.video.search.query import centred
+from vidcap.video.search.query import centred, least_score
 
-LEAST_SCORE = 0.05  # of the default encoder; each model has a scale of its own
 _FURTHER_SHARE = 0.75  # of a video's best score, which its other moments must reach
 
 _text_encoder = lru_cache(maxsize=1)(TextEncoder)  # so that a program's next query is quick
@@ -37,7 +36,7 @@ def search_pictures(
     if is_open_clip(settings.encoder):
         raise UsageError(f"search needs a SigLIP model as --encoder, and {encoder} is not one.")
     if min_score is None:
-        min_score = LEAST_SCORE if settings.encoder == ALIASES["siglip2"] else -np.inf
+        min_score = least_score(query) if settings.encoder == ALIASES["siglip2"] else -np.inf
     where, folder = resolve_device(device), cache / "files" / settings.label
     moments = Moments(folder, settings)
     # The query comes first, so that a model without a text half is refused before the long work.

@@ -45,13 +45,7 @@ class Scan:
     boundaries: list[Boundary]  # cuts, fades, dissolves, wipes and changes of slide, in order
     thumbnails: NDArray[np.uint8]  # (T, height, width, 3): what is on screen, RATE times a second
     is_one_screen: Callable[[float], bool]  # whether one slide or screen lasts through a second
-
-    @property
-    def undecoded(self) -> list[Span]:
-        """The stretches whose frames are lost. The reader repeats the last good one for those."""
-        shown, counts = np.unique(self.times, return_counts=True)
-        spans = zip([0.0, *shown], [*shown, self.duration], [2, *counts], strict=True)
-        return [(float(a), float(b)) for a, b, n in spans if n > 1 and b - a >= _LOST_SECONDS]
+    undecoded: list[Span]  # the stretches whose frames are lost
 
 
 def scan(path: Path) -> Scan:
@@ -88,7 +82,17 @@ def scan(path: Path) -> Scan:
     others = [*(Boundary(cut, cut, cut) for cut in cuts), *find_transitions(thumbnails, cuts)]
     boundaries = _combined(changes, [b for b in others if not watcher.goes_on_through(b.middle)])
     is_blank = np.array(blanks, bool)
-    return Scan(duration, seconds, is_blank, cuts, boundaries, thumbnails, watcher.goes_on_through)
+    lost = _frozen(seconds, duration) if probe(path).damaged else []
+    return Scan(
+        duration, seconds, is_blank, cuts, boundaries, thumbnails, watcher.goes_on_through, lost
+    )
+
+
+def _frozen(times: np.ndarray, duration: float) -> list[Span]:
+    """For a frame that it cannot decode, the reader repeats the last one, with that one's time."""
+    shown, counts = np.unique(times, return_counts=True)
+    spans = zip([0.0, *shown], [*shown, duration], [2, *counts], strict=True)
+    return [(float(a), float(b)) for a, b, n in spans if n > 1 and b - a >= _LOST_SECONDS]
 
 
 def _sharpened(change: Boundary, times: np.ndarray, steps: np.ndarray) -> Boundary:

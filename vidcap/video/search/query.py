@@ -6,6 +6,7 @@ thousands, and as well as an inverted softmax over them.
 """
 
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,6 +28,17 @@ _ORDINARY = (
     "someone is playing a video game",
 )
 _SHARE = 0.5
+_LEAST_SCORE = 0.07
+_PEOPLE = re.compile(r"\b(m[ae]n|wom[ae]n|person|people|someone|boys?|girls?|child(ren)?|hands?)\b")
+
+
+def least_score(query: str) -> float:
+    """Below this, SigLIP 2 sees nothing that fits. Other models have scales of their own.
+
+    It scores a picture by how well the query tells it from others, which "a man" hardly does.
+    """
+    is_vague = len(query.split()) <= 3 and _PEOPLE.search(query.casefold())
+    return _LEAST_SCORE / 2 if is_vague else _LEAST_SCORE
 
 
 def centred(queries: Tensor, texts: TextEncoder, folder: Path, revision: str) -> Tensor:
