@@ -37,6 +37,7 @@ class FrameDecoder:
         self._exact = progressive and not index.unordered
         self._files = ExitStack()
         self._seekable = True
+        self._note: av.Packet | None = None  # for the decoder to see before any later keyframe
 
     def __enter__(self) -> Self:
         self._open()
@@ -147,7 +148,6 @@ class FrameDecoder:
         self._number = 0  # of the packet that `_take` gives next
         self._peeked: av.Packet | None = None
         self._parameters: PacketSideData | None = None
-        self._note: av.Packet | None = None  # for the decoder to see before any later keyframe
         if self._index.has_old_note:
             while self._number < self._index.keyframes[0]:
                 self._take()

@@ -111,7 +111,7 @@ def _dense_flow(before: np.ndarray, after: np.ndarray) -> np.ndarray:
         return np.zeros((*before.shape, 2), np.float32)
     finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     finder.setFinestScale(1)
-    return finder.calc(before, after, None)
+    return finder.calc(before, after, None)  # type: ignore[call-overload]
 
 
 def _subject(

@@ -77,8 +77,9 @@ def write_clip(source: Path, span: Span, rate: Fraction, tape: Tape, target: Pat
                 block = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples), "fltp", "stereo")
                 block.sample_rate, block.pts, played = SOUND_RATE, played, due
                 file.mux(sound.encode(block))
-        for stream in filter(None, (video, sound)):
-            file.mux(stream.encode())
+        file.mux(video.encode())
+        if sound:
+            file.mux(sound.encode())
 
 
 class _Converter:

@@ -230,7 +230,8 @@ def _read_note(path: Path) -> dict[str, Any]:
 def _read_cut(path: Path) -> Cut:
     note = _read_note(path)
     try:
-        cut = Cut(**note | {"clips": {name: (a, b) for name, (a, b) in note["clips"].items()}})
+        note["clips"] = {name: (start, end) for name, (start, end) in note["clips"].items()}
+        cut = Cut(**note)
         if cut.stem != path.stem or any(Path(name).name != name for name in cut.clips):
             raise ValueError("a name leads out of the folder")  # and --force would delete there
     except (KeyError, TypeError, ValueError, AttributeError) as error:
