@@ -12,7 +12,7 @@ from vidcap.results import Caption, Failure
 from vidcap.runtime.storage import locked
 from vidcap.runtime.terminal import counted, log
 from vidcap.video.options import Options
-from vidcap.video.split.folder import NOTES, RESULTS, TABLE, ClipFolder
+from vidcap.video.split.folder import NOTES, RESULTS, TABLE, SplitFolder
 from vidcap.video.split.job import SplitJob
 from vidcap.video.split.plan import MAX_SECONDS, MIN_SECONDS
 
@@ -45,7 +45,7 @@ def split_sources(
     require_ours(path / TABLE, force=True)  # only that the folder can be written to
     settings = options.identity() | {"min_seconds": f"{shortest:g}", "max_seconds": f"{longest:g}"}
     with locked(path):
-        folder = ClipFolder(path, settings)
+        folder = SplitFolder(path, settings)
         own = {folder.video(name).resolve() for cut in folder.cuts.values() for name in cut.clips}
         sources = [source for source in sources if source.path.resolve() not in own]
         if not sources:
@@ -76,7 +76,7 @@ def _limits(shortest: float | None, longest: float | None) -> tuple[float, float
     return shortest, longest
 
 
-def _report(folder: ClipFolder, clips: list[str], left_out: Counter[str], shortest: float) -> None:
+def _report(folder: SplitFolder, clips: list[str], left_out: Counter[str], shortest: float) -> None:
     details = (folder.records[name].fields.get("details", {}) for name in clips)
     repeats = sum(bool(own.get("duplicate_of")) for own in details)
     marked = f", with {counted(repeats, 'near-duplicate')} marked" if repeats else ""

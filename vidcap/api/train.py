@@ -25,7 +25,7 @@ from vidcap.runtime.parallel import rank
 from vidcap.runtime.storage import optional_path
 from vidcap.runtime.terminal import log
 from vidcap.training.folder import default_folder, require_usable
-from vidcap.training.job import Job
+from vidcap.training.job import TrainingJob
 from vidcap.training.monitor import require_tensorboard
 
 _DEFAULTS = Config(method="baseline", seed=0)
@@ -124,7 +124,7 @@ def train(
 
     split_by_id = bool(stored and stored.dataset.split_by_id)
     file = Path(chosen.data or DATA_FILE).absolute()
-    job = Job(
+    job = TrainingJob(
         corpus.as_split_by_id() if split_by_id else corpus,
         data_file=file if file.exists() else None,
         method=chosen.method,

@@ -56,7 +56,7 @@ SplitKey = Annotated[str, AfterValidator(_split_key)]
 Column = str | int  # a name, or a place counted from 1
 
 
-class _Table(pydantic.BaseModel):
+class _DataTable(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -68,7 +68,7 @@ class _Table(pydantic.BaseModel):
         return given
 
 
-class Columns(_Table):
+class Columns(_DataTable):
     """Which columns of a table, or keys of a JSON record, hold what."""
 
     id: Column | None = None
@@ -88,7 +88,7 @@ class PredictionColumns(Columns):
     """Those of a system's output, in which `caption` may well be the true one."""
 
 
-class CaptionFormat(_Table):
+class CaptionFormat(_DataTable):
     """The keys that say how to read a caption file, where its content leaves a doubt."""
 
     columns: Columns = Columns()
@@ -145,7 +145,7 @@ class DatasetConfig(CaptionFormat):
         return getattr(self, self.kind)
 
 
-class _DataFile(_Table):
+class _DataFile(_DataTable):
     default: str | None = None
     datasets: dict[str, DatasetConfig] = Field(default_factory=dict)
 

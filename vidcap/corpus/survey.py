@@ -40,7 +40,7 @@ class Clip:
 
 
 @dataclass
-class Survey:
+class DataSurvey:
     """The usable clips, and the ids that are left out for each reason."""
 
     clips: list[Clip] = field(default_factory=list)
@@ -55,10 +55,10 @@ class Survey:
     former_splits: dict[str, str] = field(default_factory=dict)
 
 
-def survey(entry: Entry) -> Survey:
+def survey(entry: Entry) -> DataSurvey:
     config, folder = _with_layout(entry.config)
     files = Catalog(config, folder)
-    found = Survey()
+    found = DataSurvey()
     rows = _located_rows(config, folder, files, found)
     rejected = {row.id for row in rows if row.is_rejected}
     found.rejected, rows = sorted(rejected), [row for row in rows if row.id not in rejected]
@@ -112,7 +112,9 @@ def _caption_rows(config: DatasetConfig, folder: Path) -> Iterator[tuple[Path, l
         yield path, [row._replace(split=split) for row in files[path] if not own or row.id in own]
 
 
-def _located_rows(config: DatasetConfig, folder: Path, files: Catalog, found: Survey) -> list[Row]:
+def _located_rows(
+    config: DatasetConfig, folder: Path, files: Catalog, found: DataSurvey
+) -> list[Row]:
     """The rows whose clip is on disk, each under the id of its file."""
     located = []
     for path, rows in _caption_rows(config, folder):
@@ -160,7 +162,7 @@ def _splits(
     files: Catalog,
     rows: list[Row],
     groups: dict[str, str],
-    found: Survey,
+    found: DataSurvey,
 ) -> dict[str, str]:
     """Each file's split: from the lists, or the captions, or its folder's name, or a hash."""
     ids = list(dict.fromkeys(row.id for row in rows if row.text))

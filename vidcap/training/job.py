@@ -35,7 +35,7 @@ from vidcap.training.monitor import Curves
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingJob:
     """What to train, with every choice made."""
 
     dataset: Dataset

@@ -46,10 +46,10 @@ class SmolVlm:
             self._model.embed(torch.tensor(own, device=visual.device), visual)
             for own, visual in zip(tokens, visuals, strict=True)
         ]
-        return _Read(Continuation(self._model, prompts), self._chat)
+        return _Watched(Continuation(self._model, prompts), self._chat)
 
 
-class _Read(NamedTuple):
+class _Watched(NamedTuple):
     frames: Continuation
     chat: Chat
 

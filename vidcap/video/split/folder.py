@@ -51,7 +51,7 @@ class Cut:
     left_out: dict[str, int]
 
 
-class ClipFolder:
+class SplitFolder:
     """The caller holds the folder's lock, and calls `open` after any `remove`."""
 
     def __init__(self, path: Path, settings: Mapping[str, str]) -> None:

@@ -22,7 +22,7 @@ from vidcap.video.read.frames import Damaged, look_of, probe, sample_frames, ste
 from vidcap.video.scenes.camera import track_camera
 from vidcap.video.split.duplicates import HASHED_FRAMES, HASHED_SIDE, first_alike, perceptual_hash
 from vidcap.video.split.encode import SOUND_RATE, Tape, write_clip
-from vidcap.video.split.folder import ClipFolder, Cut
+from vidcap.video.split.folder import Cut, SplitFolder
 from vidcap.video.split.plan import clip_name, free_stem, plan_clips
 from vidcap.video.tracks import choose_tracks
 
@@ -33,7 +33,7 @@ Captioning = Callable[[Sequence[Source]], Iterator[Caption | Failure]]
 
 class SplitJob:
     def __init__(
-        self, folder: ClipFolder, options: Options, limits: tuple[float, float], force: bool
+        self, folder: SplitFolder, options: Options, limits: tuple[float, float], force: bool
     ) -> None:
         self._folder, self._options, self._limits, self._force = folder, options, limits, force
         self._digests = Digests()
