@@ -58,7 +58,7 @@ def generate(
 
 
 def play(script: str, random: np.random.Generator) -> TimedTake:
-    poser, tempo = _Poser(random), 1.2 ** random.uniform(-1, 1)
+    poser, tempo = _Poser(random), random.uniform(0.68, 1.25)
     times, keys, timings = [0.0], [], []
     for line in script.strip().splitlines():
         labels, steps, repeats = re.fullmatch(r"(.+?): (.+?)(?: x([\d~]+))?", line).groups()

@@ -15,6 +15,7 @@ import numpy as np
 from benchmarks.markdown import print_table
 from benchmarks.motion import cmu, starter
 from vidcap.api.search_motion import search_takes
+from vidcap.errors import InputError
 from vidcap.motion.actions import STARTER
 from vidcap.motion.files import read_motions
 from vidcap.motion.story import DOUBTFUL_BELOW, Story
@@ -86,6 +87,14 @@ def takes_of(arguments: argparse.Namespace, name: str) -> Iterator[tuple[str, So
             yield row["action"], Source(row["file_name"], folder / row["file_name"])
 
 
+def told(tagger: ActionTagger, source: Source, layout: str | None) -> Story:
+    try:
+        return tagger.tell([read_motions(source.path, layout=layout)[0].joints])[0]
+    except InputError as error:
+        print(f"Counted as not named: {error}")
+        return Story([], [], confidence=0)
+
+
 def naming(name: str, cases: list[Case]) -> list[str]:
     commonest = Counter(label for case in cases for label in case.labels).most_common(1)[0][1]
     said = [sum(p.label not in AT_REST for p in case.story.caption) for case in cases]
@@ -122,10 +131,9 @@ def main() -> None:
     sets = {}
     for name, labels, layout in ("hdm05", HDM05, None), ("utd-mhad", UTD_MHAD, "kinect"):
         sets[name] = [
-            Case(action, labels[action], *tagger.tell([motion.joints]))
+            Case(action, labels[action], told(tagger, source, layout))
             for action, source in takes_of(arguments, name)
             if action in labels
-            for motion in read_motions(source.path, layout=layout)
         ]
     if not arguments.tune:
         sets["games"] = [

@@ -26,8 +26,8 @@ from vidcap.runs.record import RECORD_FILE, Record
 from vidcap.runs.weights import WEIGHTS_FILE
 from vidcap.runtime.storage import write_json, write_text
 
-SETTINGS = {"epochs": 40, "validate_every": 40, "dropout": 0.1}
-GAME_COPIES = 3  # of each game take in an epoch, as they are few and unlike the rest
+SETTINGS = {"epochs": 30, "validate_every": 30, "width": 160, "dropout": 0.08}
+GAME_COPIES = 4  # of each game take in an epoch, as they are few and unlike the rest
 # What a game take may also be called, from this share of its length on.
 ENDINGS = {"fall": "lie", "lie down": "lie", "sit down": "sit", "stand up": "stand"}
 ENDING_SHARE = 0.7

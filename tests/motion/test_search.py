@@ -45,7 +45,7 @@ def test_takes_and_their_moments_are_found_by_words(find, caplog):
     assert (wave.start, wave.end) == pytest.approx((3, 6), abs=0.6)
     (both,) = (match for match in find("walks")[0] if match.id == "right")
     assert sorted([both.start, both.moments[0].start]) == pytest.approx([0, 6], abs=0.6)
-    assert ids(find("juggles")) == ids(find("does not run")) == []
+    assert ids(find("juggles")) == ids(find("does not run")) == ids(find("a person")) == []
     assert "cannot look for 'juggles'" in caplog.text
 
 

@@ -31,7 +31,7 @@ _SAVE_SECONDS = 60.0
 
 def is_take(query: str) -> bool:
     """Whether a query names a motion file, with or without `#NAME` for one of its takes."""
-    return Path(_file_and_take(query)[0]).suffix.lower() in MOTION_EXTENSIONS
+    return _file_and_take(query)[0].suffix.lower() in MOTION_EXTENSIONS
 
 
 def search_takes(
@@ -49,9 +49,9 @@ def search_takes(
 ) -> tuple[list[Match], list[Failure]]:
     """The `top` takes, best first. Only files that are new or changed are read."""
     library = _Library(model, device, cache or Path(".vidcap"), fps, joint_map, layout)
+    example = None
     if is_take(query):
-        file, take = _file_and_take(query)
-        example = library.example(Path(file), take)
+        example = library.example(*_file_and_take(query))
     else:
         wanted, ignored = understood(read_tagger_file(library.folder)[0], query)
         for words in ignored:
@@ -61,34 +61,34 @@ def search_takes(
     index, by_path, failures = library.updated(sources)
     if index is None or not len(index.segments):
         return [], failures
-    takes, moments = (
-        likeness_scores(index, example) if is_take(query) else word_scores(index, wanted)
-    )
+    scores = word_scores(index, wanted) if example is None else likeness_scores(index, example)
+    takes, moments = scores
 
-    edges, least = (
-        [*index.take_starts(), len(moments)],
-        _LEAST_SCORE if min_score is None else min_score,
-    )
+    edges = [*index.take_starts(), len(moments)]
     matches: list[Match] = []
     for place in np.argsort(-takes, kind="stable"):
-        if len(matches) == top or takes[place] < least:
+        if len(matches) == top or takes[place] < (_LEAST_SCORE if min_score is None else min_score):
             break
         part = slice(edges[place], edges[place + 1])
         own = index.segments[part]
-        path = index.files[own["file"][0]][0]
-        if is_take(query) and path == os.path.abspath(file) and _are_same(own, example):  # noqa: PTH100
-            continue
-        matches.append(_match(by_path[path], own, index.texts, takes[place], moments[part]))
+        source = by_path[index.files[own["file"][0]][0]]
+        is_query = example is not None and source.path.samefile(_file_and_take(query)[0])
+        if not (is_query and _are_same(own, example)):
+            matches.append(_match(source, own, index.texts, takes[place], moments[part]))
     return matches, failures
 
 
-def _file_and_take(query: str) -> tuple[str, str | None]:
+def _file_and_take(query: str) -> tuple[Path, str | None]:
     file, mark, take = query.rpartition("#")
-    return (file, take) if mark and not os.path.exists(query) else (query, None)  # noqa: PTH110
+    is_marked = mark and not os.path.exists(query)  # noqa: PTH110 (never raises)
+    return (Path(file), take) if is_marked else (Path(query), None)
 
 
-def _are_same(one: np.ndarray, other: np.ndarray) -> bool:
-    return len(one) == len(other) and np.allclose(one["states"], other["states"], atol=0.01)
+def _are_same(one: np.ndarray, other: np.ndarray | None) -> bool:
+    """Whether the segments are those of one take, since a file may hold several."""
+    if other is None or len(one) != len(other):
+        return False
+    return np.allclose(one["states"], other["states"], atol=0.01)
 
 
 def _match(
@@ -128,9 +128,8 @@ class _Library:
         if joint_map or layout or fps is not None:
             self._reading  # noqa: B018 (refuses bad options before they name a file)
         key = fingerprint(deciding + ([Path(joint_map)] if joint_map else []))
-        self._path = (
-            cache / "takes" / ("-".join(map(str, filter(None, (key, layout, fps)))) + ".npz")
-        )
+        name = "-".join(map(str, filter(None, (key, layout, fps))))
+        self._path = cache / "takes" / f"{name}.npz"
 
     @cached_property
     def _reading(self) -> dict[str, Any]:
@@ -187,7 +186,7 @@ class _Library:
             return whole
 
         new: list[TakeIndex] = []
-        saved_at = time.monotonic()
+        saved_at, assumed = time.monotonic(), set()
         with progress("Reading takes", len(waiting), "files") as advance:
             for file in waiting:
                 source = by_path[file[0]]
@@ -203,7 +202,11 @@ class _Library:
                         failures.append(Failure(name, str(source.path), str(motion)))
                 if usable := {n: m for n, m in numbered.items() if not isinstance(m, InputError)}:
                     new.append(indexed(self._tagger, file, usable))
+                    assumed |= {f"{m.fps:g}" for m in usable.values() if m.fps_is_assumed}
                 advance(1)
                 if time.monotonic() - saved_at > _SAVE_SECONDS:  # so that a stop loses little
                     stored, new, saved_at = save(), [], time.monotonic()
+        if assumed:
+            rates = " or ".join(sorted(assumed))
+            log.info("Some takes state no frame rate; assuming %s fps. --fps sets it.", rates)
         return save()

@@ -137,6 +137,7 @@ def varied(joints: np.ndarray, random: np.random.Generator, amount: float = 1.0)
     tilt = random.normal(0, amount * random.uniform(0.03, 0.16), (1, len(JOINTS), 3))
     tilt[:, HEAD] *= 3  # rigs disagree most on where the head's joint is
     tilt[:, HIPS + SHOULDERS] = 0  # their middles define the pelvis and the neck
+    tilt[0, ELBOWS, 0] += amount * random.exponential(0.1) * np.array([1, -1])  # a wide chest
     tilts = turned(np.broadcast_to(tilt, joints.shape), headings(joints))
     if random.random() < 0.45:
         joints = joints + amount * _tracker_noise(len(joints), random)
@@ -144,7 +145,10 @@ def varied(joints: np.ndarray, random: np.random.Generator, amount: float = 1.0)
     x, z = random.normal(0, 0.05 * amount, 2)  # a camera that is not level
     askew = np.array([[1, z, 0], [-z, 1, x], [0, -x, 1]])
     stride = 1.5 ** (amount * random.uniform(-1, 1))
-    return posed(joints[:, PELVIS] * [stride, 1, stride], bone_directions(joints) @ askew + tilts)
+    pelvis = joints[:, PELVIS] * [stride, 1, stride] @ askew
+    if random.random() < 0.3:  # legs of another length, whose feet sink or float as the hips drop
+        pelvis[:, 1] += amount * random.uniform(-0.4, 1) * (pelvis[:, 1] - pelvis[:, 1].mean())
+    return posed(pelvis, bone_directions(joints) @ askew + tilts)
 
 
 def placed(joints: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from vidcap.motion.body import ANKLES, FPS, KNEES, NECK, turned
 from vidcap.motion.measures import Measures
 
+_CIRCLE_RADIANS = 4
 _ONE_SIDED = 1.8  # how much busier than the other an arm must be, to be named alone
 # Curves (T, limbs) that peak once in each repetition, and the least height of a peak in metres.
 _COUNTED: dict[str, Callable[[Measures, slice], tuple[np.ndarray, float]]] = {
@@ -51,11 +52,14 @@ def _course(body: Measures, label: str, part: slice) -> dict[str, bool]:
     far = max(0.2, 0.45 * np.hypot(leftward, forward))
     heading = body.heading[max(part.start - 3, 0) : part.stop + 3]
     turn = heading[-3:].mean() - heading[:3].mean()
-    # Of a turn, the side is the way it turns. Of anything else, it is the way it goes or curves.
-    if label in ("turn", "spin") or (abs(leftward) < far and abs(turn) > 0.55):
+    # Of a turn, the side is the way it turns. A gait goes or curves that way, and all else goes.
+    is_curved = label in ("walk", "run") and abs(leftward) < far and abs(turn) > 0.55
+    if label in ("turn", "spin") or is_curved:
         side = np.sign(turn)
     else:
         side = np.sign(leftward) * (abs(leftward) >= far)
+    if label in ("walk", "run") and abs(turn) > _CIRCLE_RADIANS:
+        side, far = 0, np.inf  # a circle leads nowhere
     if label in ("bend", "stretch"):
         leftward, _, forward = body.local[part, 1].mean(axis=0)
         side, far = np.sign(leftward) * (abs(leftward) > abs(forward)), 0.1
@@ -79,7 +83,7 @@ def _course(body: Measures, label: str, part: slice) -> dict[str, bool]:
         "right": side < 0,
         "in place": is_in_place,
         "straight": forward > far and np.ptp(heading) < 0.7,
-        "circle": abs(turn) > 4 and not is_in_place,
+        "circle": abs(turn) > _CIRCLE_RADIANS and not is_in_place,
         "clockwise": turn < -2.5,
         "counterclockwise": turn > 2.5,
         "to and fro": np.ptp(heading) > 2,

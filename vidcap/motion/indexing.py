@@ -18,7 +18,7 @@ _RESTING_WEIGHT = 0.1
 
 
 def indexed(tagger: ActionTagger, file: tuple[str, str], takes: Mapping[int, Motion]) -> TakeIndex:
-    rows, texts = [], []
+    rows, texts = [], list[str]()
     for number, whole in takes.items():
         motion, first_frame = in_view(whole)
         (chances, states), body = tagger.tag(motion.joints), Measures(motion.joints)

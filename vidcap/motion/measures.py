@@ -42,3 +42,8 @@ class Measures:
         self.thighs = (local[:, KNEES] - local[:, HIPS]) / 0.41
         self.hand_speeds = np.linalg.norm(rate(smooth(self.arms, 2)), axis=-1)
         self.foot_speeds = np.linalg.norm(rate(joints[:, ANKLES]), axis=-1)
+
+    def circling(self) -> np.ndarray:
+        """The frames that travel along a path which keeps bending, for longer than a turn takes."""
+        is_curving = (np.abs(smooth(self.turning, 7)) > 0.55) & (self.speed > 0.6)
+        return ndimage.binary_opening(is_curving, np.ones(3 * FPS + 1))

@@ -11,7 +11,7 @@ import numpy as np
 
 from vidcap.motion.actions import Action, action_in
 from vidcap.motion.claims import FACTS, claims
-from vidcap.motion.phrases import affirmed, phrases_of
+from vidcap.motion.phrases import affirmed, is_action_word, phrases_of, words_of
 from vidcap.runtime.storage import replacing
 
 _VERSION = 1
@@ -97,6 +97,8 @@ class Wanted:
 
 def understood(actions: Sequence[Action], query: str) -> tuple[list[Wanted], list[str]]:
     """What a query asks for, and those of its phrases that name no action, or deny one."""
+    if not any(map(is_action_word, words_of(query))):
+        return [], [query]
     wanted, ignored = [], []
     for phrase in phrases_of(query):
         words = affirmed(phrase)

@@ -20,7 +20,7 @@ from vidcap.motion.body import mirrored
 from vidcap.motion.joining import join, loop_copies
 from vidcap.motion.known import KnownPoses
 from vidcap.motion.limbs import tagger_features
-from vidcap.motion.measures import Measures, smooth
+from vidcap.motion.measures import Measures
 from vidcap.motion.story import Phrase, Story
 from vidcap.runtime.storage import write_json
 
@@ -114,16 +114,8 @@ class ActionTagger(nn.Module):
         logits, states = self.network(features, features.new_full((2,), length))
         chances = (logits.mean(dim=0)[middle] - _RARE_BOOST * self.shares.log()).softmax(dim=-1)
         states = states.mean(dim=0).repeat_interleave(2, dim=0)[middle]
-        # The network misses turns that are spread over several steps, but those can be measured.
-        walk, turn = map([action.label for action in self.actions].index, ("walk", "turn"))
-        turning = np.abs(smooth(Measures(joints).turning, 9))[middle]
-        moved = 0.9 * chances[:, walk] * chances.new_tensor(turning > 0.55)
-        chances[:, walk] -= moved
-        chances[:, turn] += moved
-        circling = np.abs(smooth(Measures(joints).turning, 61))[middle] > 1.2
-        chances[:, turn] *= chances.new_tensor(1 - 0.99 * circling)  # that is a gait, not a turn
-        chances /= chances.sum(dim=1, keepdim=True)
-        return TaggedFrames(chances.cpu().numpy(), states.cpu().numpy())
+        gaits = self._with_circles(chances.cpu().numpy(), Measures(joints).circling()[middle])
+        return TaggedFrames(gaits, states.cpu().numpy())
 
     def stretches(self, chances: np.ndarray) -> list[segments.Stretch]:
         return segments.find_stretches(chances, self.shape.change_cost, self.calibrator)
@@ -142,6 +134,14 @@ class ActionTagger(nn.Module):
     def calibrator(self) -> segments.Calibration:
         fitted = self.shares, self.calibration, self.caption_calibration
         return segments.Calibration(*(tensor.cpu().numpy() for tensor in fitted))
+
+    def _with_circles(self, chances: np.ndarray, is_circling: np.ndarray) -> np.ndarray:
+        """A tight circle looks like one long turn to the network, but it is a walk or a run."""
+        turn, *gaits = map([action.label for action in self.actions].index, ("turn", "walk", "run"))
+        moved, odds = chances[:, turn] * is_circling, chances[:, gaits] + 1e-9
+        chances[:, turn] -= moved
+        chances[:, gaits] += moved[:, None] * odds / odds.sum(axis=1, keepdims=True)
+        return chances
 
     def _story(self, joints: np.ndarray) -> Story:
         chances, body = self.tag(joints).chances, Measures(joints)

@@ -5,8 +5,11 @@ from tests.methods.performed import performed
 from vidcap.runs.run import load_run
 
 
-def test_a_run_learns_the_actions_and_their_times_from_captions_alone(job, tmp_path):
-    run = vidcap.train(**job("actions", epochs=25, learning_rate=0.02), out=tmp_path / "run").run
+def test_a_run_learns_the_actions_and_their_times_from_captions_alone(job, motions, tmp_path):
+    untimed = motions.with_name("untimed.toml")
+    untimed.write_text(motions.read_text().replace("timings = 'timings.json'", ""))
+    arguments = job("actions", epochs=25, learning_rate=0.02) | {"data": untimed}
+    run = vidcap.train(**arguments, out=tmp_path / "run").run
     method = load_run(run, torch.device("cpu")).method
     (story,) = method.tell([performed({"walks": 80, "waves the right hand": 80})])
     walk, wave = (s for s in story.segments if s.end - s.start > 10)

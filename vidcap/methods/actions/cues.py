@@ -158,11 +158,6 @@ class Cues(Measures):
     def spinning(self) -> np.ndarray:
         return self._turns(4.4, 3.5)
 
-    @cached_property
-    def circling(self) -> np.ndarray:
-        """Travel along a path that keeps bending, for longer than a turn takes."""
-        return _lasting(_bridged(np.abs(self.turning) > 0.55, 2) & (self.speed > 0.6), 20)
-
     # Leaving the ground
 
     @cached_property

@@ -78,10 +78,8 @@ class Actions(MotionMethod[ActionsSettings]):
     @classmethod
     def restore(cls, settings: ActionsSettings, input_spec: dict[str, Any], folder: Path) -> Self:
         actions, saved = read_tagger_file(folder)
-        shape = TaggerShape(
-            **saved | {"width": settings.width, "change_cost": settings.change_cost}
-        )
-        return cls(settings, TaggerLoss(actions, shape))
+        saved |= {"width": settings.width, "change_cost": settings.change_cost}
+        return cls(settings, TaggerLoss(actions, TaggerShape(**saved)))
 
     def load_weights(self, weights: Mapping[str, Tensor]) -> None:
         super().load_weights(upgraded(weights))
