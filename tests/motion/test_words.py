@@ -49,6 +49,7 @@ def said(*parts):
         ([("dance", 100, 0.4), ("t-pose", 5, 0.99)], "perhaps dances"),
         ([("move", 100, 0.2), ("t-pose", 5, 0.99)], "moves in a way that the model cannot name"),
         ([("stand", 80, 0.9), ("bow", 10, 0.9)], "stands still, then bows"),
+        ([("sit down", 10, 0.9), ("sit", 20, 0.9)], "sits down, then stays seated"),
         ([("stand", 10, 0.9), ("clap", 20, 0.4)], "perhaps claps"),
         ([("dance", 30, 0.9), ("bow", 20, 0.9)] * 30, "dances and bows at different times"),
     ],

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from vidcap.motion.actions import OTHER, Action
 from vidcap.motion.body import FPS
@@ -79,6 +79,9 @@ def caption(actions: Sequence[Action], told: Sequence[Stretch], body: Measures) 
         is_all = sum(map(_frames, groups)) >= 0.9 * _frames(told)
         ending = ("at", "different", "times") if is_all else ("among", "other", "things")
         clauses[-1] = replace(clauses[-1], words=clauses[-1].words + ending)
+    for index, (before, clause) in enumerate(pairwise(clauses), 1):
+        if not is_summary and before.words[:2] == ("sits", "down") and clause.words[0] == "sits":
+            clauses[index] = replace(clause, words=("stays", "seated"))
     leads = [_SUBJECT, *[()] * (len(clauses) - 2), _AND if is_summary else _THEN]
     return [*map(_led, leads, clauses)]
 
