@@ -34,7 +34,7 @@ from vidcap.video.read.sound import RATE, SoundTrack
 from vidcap.video.speech import Transcriber
 
 LANGUAGES = ("en", "fr", "es")
-MIXED_CLIPS, SINGLE_PASSAGES = 30, 24
+MIXED_CLIPS, SINGLE_PASSAGES = 30, 14
 KEPT = 2 / 3  # of a passage's letters, in their order
 
 

@@ -15,7 +15,7 @@ from vidcap.video.languages import chinese_script
 from vidcap.video.models.voice import BLOCK, Voiced, VoiceDetector
 from vidcap.video.options import Options
 from vidcap.video.read.sound import RATE, SoundTrack
-from vidcap.video.speech import Transcriber
+from vidcap.video.speech import Transcriber, _gaps
 
 CPU = torch.device("cpu")
 
@@ -110,6 +110,12 @@ def test_what_whisper_skips_is_heard_again_alone(tmp_path):
     texts = [cue.text for cue in transcript.cues]
     assert texts == ["400."] * 2 + ["500."] + ["600."] * 4 + ["500."]
     assert not transcript.untranscribed
+
+
+def test_a_long_number_is_no_sign_of_skipped_words():
+    stretch = Voiced(0, 5 * RATE)
+    assert _gaps(stretch, [Segment(0, 4.5, " now")]) == [Voiced(0, 4 * RATE)]
+    assert not _gaps(stretch, [Segment(0, 4.5, " 555-0123")])
 
 
 def test_a_voice_that_gives_no_words_is_listed(tmp_path, caplog):

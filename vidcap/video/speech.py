@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +31,7 @@ from vidcap.video.read.sound import RATE, Samples, SoundTrack
 from vidcap.video.tracks import choose_tracks, listed, wanted_track
 
 _GAP_SECONDS = 2.5  # of voice in which no word ends: Whisper has skipped something
-_WORD_SECONDS = 0.5
+_WORD_SECONDS = 0.5  # and as long again for each digit, which is a word when it is said
 _NEW_LANGUAGE = 0.05  # the prior of a language that is heard nowhere else in the video
 _NOTABLE_SECONDS = 2  # a shorter voice without words is mostly a cough or a laugh
 _EXCERPT_CHARACTERS = 800
@@ -185,9 +185,9 @@ def _seconds(stretches: Iterable[Voiced]) -> float:
 def _packed(stretches: Sequence[Voiced]) -> Iterator[Sequence[Voiced]]:
     """Windows that end at the longest pause of their second half, and so mostly at a full stop."""
     while stretches:
-        totals = list(accumulate(stretch.seconds for stretch in stretches))
-        count = bisect_right(totals, WINDOW_SECONDS)
-        if count < len(stretches):
+        running = accumulate(stretch.seconds for stretch in stretches)
+        totals = list(takewhile(lambda total: total <= WINDOW_SECONDS, running))
+        if (count := len(totals)) < len(stretches):
             pauses = [b.start - a.stop for a, b in pairwise(stretches[: count + 1])]
             fewest = min(bisect_right(totals, WINDOW_SECONDS * 2 / 3), count - 1)
             count = 1 + max(range(fewest, count), key=lambda place: (pauses[place], place))
@@ -229,7 +229,8 @@ def _gaps(stretch: Voiced, words: Sequence[Segment]) -> list[Voiced]:
     if not words:
         return [stretch]
     starts = [stretch.start / RATE, *(word.end for word in words)]
-    stops = [*(word.end - _WORD_SECONDS for word in words), stretch.stop / RATE]
+    stops = [word.end - _WORD_SECONDS * (1 + sum(map(str.isdigit, word.text))) for word in words]
+    stops.append(stretch.stop / RATE)
     return [
         Voiced(max(round(start * RATE), stretch.start), round(stop * RATE), stretch.row)
         for start, stop in zip(starts, stops, strict=True)

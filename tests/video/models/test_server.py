@@ -10,12 +10,15 @@ import time
 from contextlib import nullcontext
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import httpx2 as httpx
 import pytest
 from PIL import Image
 
 import vidcap
 from vidcap.demo.film import write_film
-from vidcap.video.models.connection import credentials
+from vidcap.video.models.connection import Connection, credentials
+from vidcap.video.models.server import ServerCaptioner
+from vidcap.video.options import Options
 
 KEY = "sk-a-secret-of-the-test"
 COLOURS = ["red", "green", "blue"]
@@ -200,16 +203,19 @@ def test_unfinished_thoughts_do_not_pass_for_a_short_reply(server, ask):
     assert red == "Red." and all("Give a larger --max-tokens" in error for error in others)
 
 
-def test_a_server_that_answers_in_turn_is_given_time_for_its_queue(server, ask, monkeypatch):
-    monkeypatch.setattr("vidcap.video.models.connection.RETRIES", 1)
-    first, usual = threading.Lock(), server.answer
+def test_a_server_that_answers_in_turn_is_given_time_for_its_queue(server, monkeypatch):
+    connection, timeouts = Connection(server.url, timeout=5), []
 
     def answer(request):
-        time.sleep(0.3 if first.acquire(blocking=False) else 1.5)
-        return usual(request)
+        timeouts.append(request.extensions["timeout"]["read"])
+        if len(timeouts) == 1:  # another request is answered while this one waits
+            connection.post(server.url, {})
+            raise httpx.ReadTimeout("too long")
+        return httpx.Response(200, json="done")
 
-    server.answer = answer
-    assert ask("--timeout", 1.2)[1] == [f"it is {name}" for name in COLOURS]
+    connection._client = httpx.Client(transport=httpx.MockTransport(answer))
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    assert (connection.post(server.url, {}), timeouts) == ("done", [5, 5, 20])
 
 
 def as_ollama(server, frame_tokens, limit, version="0.13.0"):
@@ -233,6 +239,7 @@ def test_ollama_gets_one_request_at_a_time_and_room_for_every_frame(server, ask)
     contexts = [request["options"]["num_ctx"] for request in server.requests]
     assert contexts == [12288, 24576, 24576, 24576]
     assert server.requests[0]["path"] == "/api/chat"
+    assert ServerCaptioner(Options(model="eyes", server=server.url)).workers == 1
     assert "At 0 s." in server.requests[0]["messages"][0]["content"]
 
 
