@@ -31,7 +31,7 @@ from vidcap.video.read.sound import RATE, Samples, SoundTrack
 from vidcap.video.tracks import choose_tracks, listed, wanted_track
 
 _GAP_SECONDS = 2.5  # of voice in which no word ends: Whisper has skipped something
-_WORD_SECONDS = 0.5  # and as long again for each digit, which is a word when it is said
+_WORD_SECONDS = 0.5
 _NEW_LANGUAGE = 0.05  # the prior of a language that is heard nowhere else in the video
 _NOTABLE_SECONDS = 2  # a shorter voice without words is mostly a cough or a laugh
 _EXCERPT_CHARACTERS = 800
@@ -228,14 +228,15 @@ def _gaps(stretch: Voiced, words: Sequence[Segment]) -> list[Voiced]:
     """The parts of a stretch that have no words. Whisper times one word across what it skips."""
     if not words:
         return [stretch]
-    starts = [stretch.start / RATE, *(word.end for word in words)]
-    stops = [word.end - _WORD_SECONDS * (1 + sum(map(str.isdigit, word.text))) for word in words]
-    stops.append(stretch.stop / RATE)
-    return [
-        Voiced(max(round(start * RATE), stretch.start), round(stop * RATE), stretch.row)
-        for start, stop in zip(starts, stops, strict=True)
-        if stop - start > _GAP_SECONDS
-    ]
+    gaps, start = [], stretch.start
+    for word in words:
+        stop = round((word.end - _WORD_SECONDS) * RATE)
+        digits = sum(map(str.isdigit, word.text))  # each is a word when it is said
+        if (stop - start) / RATE > _GAP_SECONDS + digits * _WORD_SECONDS:
+            gaps.append(Voiced(start, stop, stretch.row))
+        start = max(round(word.end * RATE), start)
+    rest = stretch._replace(start=start)
+    return [*gaps, rest] if rest.seconds > _GAP_SECONDS else gaps
 
 
 def _reported(path: Path, missed: Iterable[Voiced]) -> tuple[Span, ...]:
