@@ -50,6 +50,7 @@ def said(*parts):
         ([("move", 100, 0.2), ("t-pose", 5, 0.99)], "moves in a way that the model cannot name"),
         ([("stand", 80, 0.9), ("bow", 10, 0.9)], "stands still, then bows"),
         ([("sit down", 10, 0.9), ("sit", 20, 0.9)], "sits down, then stays seated"),
+        ([("stand", 20, 0.9), ("bow", 15, 0.9), ("stand", 20, 0.9)], "bows"),
         ([("stand", 10, 0.9), ("clap", 20, 0.4)], "perhaps claps"),
         ([("dance", 30, 0.9), ("bow", 20, 0.9)] * 30, "dances and bows at different times"),
     ],

@@ -75,7 +75,7 @@ def _course(body: Measures, label: str, part: slice) -> dict[str, bool]:
     rise = (ground - np.minimum.accumulate(ground)).max()
     descent = (np.maximum.accumulate(ground) - ground).max()
     is_in_place = np.hypot(*np.ptp(body.place[part], axis=0)) < 0.35
-    slow, quick = (2.2, 3.3) if label == "run" else (0.95, 1.45)
+    slow, quick = (2.2, 3.3) if label == "run" else (0.7, 1.6)
     return {
         "forward": forward > far,
         "backward": forward < -far,

@@ -19,7 +19,8 @@ _SUBJECT, _THEN, _AND = ("a", "person"), ("then",), ("and",)
 _CANNOT_TELL = "moves", "in", "a", "way", "that", "the", "model", "cannot", "name"
 AT_REST = "stand", "t-pose"
 _LINKS = "step", "gesture"  # which mostly lead into or out of something else
-_LEAST_SECONDS, _LEAST_LINK_SECONDS = 0.5, 2.0
+_LEAST_SECONDS, _LEAST_LINK_SECONDS, _LEAST_REST_SECONDS = 0.5, 2.0, 4.0
+_LIVELY = 0.2  # the share of a take that must move for it to be more than a rest
 _COVERED = 0.6  # the share of the movement, and of the whole take, that a caption speaks of
 _MOST_CLAUSES = 6
 _NUMBERS = "a", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"
@@ -55,12 +56,11 @@ def chosen(actions: Sequence[Action], stretches: Sequence[Stretch]) -> list[Stre
 
     moving = [stretch for stretch in stretches if actions[stretch.action].label not in AT_REST]
     told = set(filter(is_clear, moving))
-    for pool in moving, stretches:
-        missing = _COVERED * _frames(pool) - _frames(told)
-        for stretch in sorted(pool, key=lambda s: len(s) * (0.5 + s.confidence), reverse=True):
-            if missing > 0 and stretch not in told:
-                told.add(stretch)
-                missing -= len(stretch)
+    told |= _covering(moving, told)
+    # Most takes begin and end with a brief rest, which is no part of what they show.
+    is_lively = _frames(told) >= _LIVELY * _frames(stretches)
+    rests = [s for s in stretches if not is_lively or len(s) >= _LEAST_REST_SECONDS * FPS]
+    told |= _covering([*dict.fromkeys(moving + rests)], told)
     return [stretch for stretch in stretches if stretch in told]
 
 
@@ -89,6 +89,16 @@ def caption(actions: Sequence[Action], told: Sequence[Stretch], body: Measures) 
 def sentence(clauses: Sequence[Clause]) -> str:
     first, *rest = (" ".join(clause.words) for clause in clauses)
     return first + "".join(f" {text}" if text.startswith("and ") else f", {text}" for text in rest)
+
+
+def _covering(pool: Sequence[Stretch], told: set[Stretch]) -> set[Stretch]:
+    """The longest and surest stretches that `told` lacks to cover most of the pool."""
+    added, missing = set(), _COVERED * _frames(pool) - _frames(told)
+    for stretch in sorted(pool, key=lambda s: len(s) * (0.5 + s.confidence), reverse=True):
+        if missing > 0 and stretch not in told:
+            added.add(stretch)
+            missing -= len(stretch)
+    return added
 
 
 def _clause(actions: Sequence[Action], group: Sequence[Stretch], body: Measures) -> Clause:
