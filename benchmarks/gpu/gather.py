@@ -29,7 +29,7 @@ ON_HOST = {
 # The check does without these.
 UNUSED = {
     *("spacy", "open-clip-torch", "pycocoevalcap", "decord", "silero-vad"),
-    *("c3d", "pygltflib", "ufbx", "onnxruntime", "rapidocr", "opencc"),
+    *("c3d", "ufbx", "onnxruntime", "rapidocr", "opencc"),
 }
 
 

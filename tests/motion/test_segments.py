@@ -7,7 +7,7 @@ import pytest
 
 from vidcap.methods.actions.calibration import platt_scaling
 from vidcap.motion.paths import best_spans
-from vidcap.motion.segments import Calibration, Stretch, find_stretches, without_guesses
+from vidcap.motion.segments import ActionSpan, Calibration, find_stretches, without_guesses
 
 UNCALIBRATED = np.eye(4)[0], np.eye(2)[0]
 
@@ -21,9 +21,13 @@ def test_a_brief_action_gets_a_segment_and_a_glitch_does_not():
 
 
 def test_guesses_lose_their_names_and_become_one_doubtful_stretch():
-    sure, doubtful = Stretch(4, 0, 10, 0.9), Stretch(7, 40, 50, 0.4)
-    guesses = [Stretch(5, 10, 20, 0.2), Stretch(0, 20, 30, 0.6), Stretch(6, 30, 40, 0.1)]
-    assert without_guesses([sure, *guesses, doubtful]) == [sure, Stretch(0, 10, 40, 0.1), doubtful]
+    sure, doubtful = ActionSpan(4, 0, 10, 0.9), ActionSpan(7, 40, 50, 0.4)
+    guesses = [ActionSpan(5, 10, 20, 0.2), ActionSpan(0, 20, 30, 0.6), ActionSpan(6, 30, 40, 0.1)]
+    assert without_guesses([sure, *guesses, doubtful]) == [
+        sure,
+        ActionSpan(0, 10, 40, 0.1),
+        doubtful,
+    ]
 
 
 def test_calibration_recovers_the_true_odds():

@@ -8,7 +8,7 @@ from tests.methods.performed import performed
 from vidcap.methods.actions.labels import ACTIONS
 from vidcap.motion.body import mirrored
 from vidcap.motion.measures import Measures
-from vidcap.motion.segments import Stretch
+from vidcap.motion.segments import ActionSpan
 from vidcap.motion.words import caption, chosen, narrate, sentence
 
 INDEX = {action.label: index for index, action in enumerate(ACTIONS)}
@@ -24,7 +24,7 @@ INDEX = {action.label: index for index, action in enumerate(ACTIONS)}
     ],
 )
 def test_direction_and_side_are_measured(played, label, words):
-    joints, stretches = performed({played: 40}), [Stretch(INDEX[label], 0, 20, 1)]
+    joints, stretches = performed({played: 40}), [ActionSpan(INDEX[label], 0, 20, 1)]
     assert sentence(narrate(ACTIONS, stretches, Measures(joints))) == f"a person {words}"
     other_side = sentence(narrate(ACTIONS, stretches, Measures(mirrored(joints))))
     assert other_side == f"a person {words.replace('left', 'right')}"
@@ -34,7 +34,7 @@ def said(*parts):
     """The caption of (label, frames, confidence) in a row, over a body that shows no detail."""
     edges = np.cumsum([0, *(frames for _, frames, _ in parts)])
     stretches = [
-        Stretch(INDEX[label], start, start + frames, sure)
+        ActionSpan(INDEX[label], start, start + frames, sure)
         for (label, frames, sure), start in zip(parts, edges, strict=False)
     ]
     body = Measures(performed({"walks": 2}).repeat(edges[-1], axis=0))
@@ -76,5 +76,5 @@ def test_a_caption_covers_most_of_the_take_or_says_that_it_cannot(parts, text):
 )
 def test_counts_and_postures_are_measured(script, text):
     joints, (timed,) = play(script, np.random.default_rng(0))
-    stretches = [Stretch(INDEX[timed.text], 0, len(joints), 1)]
+    stretches = [ActionSpan(INDEX[timed.text], 0, len(joints), 1)]
     assert sentence(narrate(ACTIONS, stretches, Measures(joints))) == f"a person {text}"

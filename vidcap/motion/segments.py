@@ -15,7 +15,7 @@ _LEAST_NAMED = 0.3  # the confidence under which a name misleads more than it te
 
 
 @dataclass(frozen=True)
-class Stretch:
+class ActionSpan:
     action: int
     start: int
     end: int
@@ -37,7 +37,7 @@ class Calibration:
         """That a stretch shows an action, given the action's probability in each of its frames."""
         return float(expit(self.evidence(action, chances) @ self.weights))
 
-    def caption_confidence(self, told: Sequence[Stretch]) -> float:
+    def caption_confidence(self, told: Sequence[ActionSpan]) -> float:
         return float(expit(caption_evidence(told) @ self.caption_weights))
 
     def evidence(self, action: int, chances: np.ndarray) -> np.ndarray:
@@ -46,7 +46,7 @@ class Calibration:
         return np.array([*np.log([mean / (1 - mean), len(chances) / 10, commonness]), 1.0])
 
 
-def caption_evidence(told: Sequence[Stretch]) -> np.ndarray:
+def caption_evidence(told: Sequence[ActionSpan]) -> np.ndarray:
     """How sure the frames that a caption speaks of are. A nameless stretch counts against it."""
     sure = np.average([s.confidence * (s.action != OTHER) for s in told], weights=[*map(len, told)])
     return np.array([logit(np.clip(sure, 0.01, 0.99)), 1.0])
@@ -54,25 +54,25 @@ def caption_evidence(told: Sequence[Stretch]) -> np.ndarray:
 
 def find_stretches(
     chances: np.ndarray, change_cost: float, calibration: Calibration
-) -> list[Stretch]:
+) -> list[ActionSpan]:
     """The likeliest actions of (T, actions) probabilities, where every change has a cost."""
     scores = np.log(chances.T + 1e-9)
     path = best_path(np.maximum(scores - scores.max(axis=0), -_MOST_EVIDENCE), change_cost)
     return [
-        Stretch(int(path[a]), a, b, calibration.confidence(path[a], chances[a:b, path[a]]))
+        ActionSpan(int(path[a]), a, b, calibration.confidence(path[a], chances[a:b, path[a]]))
         for a, b in runs(path)
     ]
 
 
-def without_guesses(stretches: list[Stretch]) -> list[Stretch]:
+def without_guesses(stretches: list[ActionSpan]) -> list[ActionSpan]:
     """The least sure stretches lose their names, and join any nameless neighbours."""
-    kept: list[Stretch] = []
+    kept: list[ActionSpan] = []
     for stretch in stretches:
         if stretch.confidence < _LEAST_NAMED:
             stretch = replace(stretch, action=OTHER)
         if kept and kept[-1].action == stretch.action == OTHER:
             last = kept.pop()
-            stretch = Stretch(
+            stretch = ActionSpan(
                 OTHER, last.start, stretch.end, min(last.confidence, stretch.confidence)
             )
         kept.append(stretch)

@@ -10,7 +10,7 @@ from vidcap.motion.body import FPS
 from vidcap.motion.claims import claims
 from vidcap.motion.facts import facts, repetitions
 from vidcap.motion.measures import Measures
-from vidcap.motion.segments import Stretch
+from vidcap.motion.segments import ActionSpan
 from vidcap.motion.story import DOUBTFUL_BELOW
 
 Words = tuple[str, ...]
@@ -32,12 +32,12 @@ class Clause:
 
     words: Words
     lead: int
-    stretch: Stretch
+    stretch: ActionSpan
     count: int | None = None  # of repetitions
 
 
 def narrate(
-    actions: Sequence[Action], stretches: Sequence[Stretch], body: Measures
+    actions: Sequence[Action], stretches: Sequence[ActionSpan], body: Measures
 ) -> list[Clause]:
     """A clause for every stretch."""
     return [
@@ -46,10 +46,10 @@ def narrate(
     ]
 
 
-def chosen(actions: Sequence[Action], stretches: Sequence[Stretch]) -> list[Stretch]:
+def chosen(actions: Sequence[Action], stretches: Sequence[ActionSpan]) -> list[ActionSpan]:
     """The sure actions, and then as much of the rest as it takes to cover most of the motion."""
 
-    def is_clear(stretch: Stretch) -> bool:
+    def is_clear(stretch: ActionSpan) -> bool:
         is_link = actions[stretch.action].label in _LINKS
         least = _LEAST_LINK_SECONDS if is_link else _LEAST_SECONDS
         return _is_sure(stretch) and len(stretch) >= least * FPS
@@ -64,7 +64,7 @@ def chosen(actions: Sequence[Action], stretches: Sequence[Stretch]) -> list[Stre
     return [stretch for stretch in stretches if stretch in told]
 
 
-def caption(actions: Sequence[Action], told: Sequence[Stretch], body: Measures) -> list[Clause]:
+def caption(actions: Sequence[Action], told: Sequence[ActionSpan], body: Measures) -> list[Clause]:
     """The stretches in their order, or a summary if there are too many."""
     groups = [[*group] for _, group in groupby(told, key=lambda stretch: stretch.action)]
     is_summary = len(groups) > _MOST_CLAUSES
@@ -91,7 +91,7 @@ def sentence(clauses: Sequence[Clause]) -> str:
     return first + "".join(f" {text}" if text.startswith("and ") else f", {text}" for text in rest)
 
 
-def _covering(pool: Sequence[Stretch], told: set[Stretch]) -> set[Stretch]:
+def _covering(pool: Sequence[ActionSpan], told: set[ActionSpan]) -> set[ActionSpan]:
     """The longest and surest stretches that `told` lacks to cover most of the pool."""
     added, missing = set(), _COVERED * _frames(pool) - _frames(told)
     for stretch in sorted(pool, key=lambda s: len(s) * (0.5 + s.confidence), reverse=True):
@@ -101,7 +101,7 @@ def _covering(pool: Sequence[Stretch], told: set[Stretch]) -> set[Stretch]:
     return added
 
 
-def _clause(actions: Sequence[Action], group: Sequence[Stretch], body: Measures) -> Clause:
+def _clause(actions: Sequence[Action], group: Sequence[ActionSpan], body: Measures) -> Clause:
     """One action's stretches, with as much direction, side and pace as all of them show."""
     action = actions[group[0].action]
     true = frozenset.intersection(*(facts(body, action.label, s.start, s.end) for s in group))
@@ -116,7 +116,7 @@ def _clause(actions: Sequence[Action], group: Sequence[Stretch], body: Measures)
     return Clause(_counted(words, count), 0, replace(group[0], end=group[-1].end), count)
 
 
-def _hedged(clause: Clause, group: Sequence[Stretch]) -> Clause:
+def _hedged(clause: Clause, group: Sequence[ActionSpan]) -> Clause:
     if clause.stretch.action == OTHER:
         return replace(clause, words=_CANNOT_TELL)
     if any(map(_is_sure, group)):
@@ -124,7 +124,7 @@ def _hedged(clause: Clause, group: Sequence[Stretch]) -> Clause:
     return replace(clause, words=("perhaps", *clause.words))
 
 
-def _main_actions(told: Sequence[Stretch]) -> list[list[Stretch]]:
+def _main_actions(told: Sequence[ActionSpan]) -> list[list[ActionSpan]]:
     frames = Counter[int]()
     for stretch in told:
         frames[stretch.action] += len(stretch)
@@ -146,9 +146,9 @@ def _led(lead: Words, clause: Clause) -> Clause:
     return replace(clause, words=lead + clause.words, lead=len(lead))
 
 
-def _is_sure(stretch: Stretch) -> bool:
+def _is_sure(stretch: ActionSpan) -> bool:
     return stretch.action != OTHER and stretch.confidence >= DOUBTFUL_BELOW
 
 
-def _frames(stretches: Iterable[Stretch]) -> int:
+def _frames(stretches: Iterable[ActionSpan]) -> int:
     return sum(map(len, stretches))

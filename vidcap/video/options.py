@@ -68,6 +68,11 @@ class Options:
             )
         if self.detail and self.style not in (None, "paragraph"):
             raise UsageError(f"--detail is --style paragraph, so it cannot go with {self.style}.")
+        for name in ("camera", "prompt", "style", "detail", "server") if self.speech_only else ():
+            if getattr(self, name):
+                raise UsageError(
+                    f"--speech-only describes nothing. For {_flag(name)}, use --speech."
+                )
         if self.translate and not self.transcribes:
             raise UsageError("--translate is for transcribing. Add --speech.")
         for name in ("language", "speech_model", "speech_prompt", "audio_track"):

@@ -11,7 +11,7 @@ from tokenizers.pre_tokenizers import ByteLevel
 from tests.video.sounds import tone
 from vidcap.errors import ModelError, UsageError
 from vidcap.video.models.whisper import TEMPERATURES, Heard, Whisper
-from vidcap.video.models.whisper_decoder import Decoded, WhisperDecoder, _first_frames
+from vidcap.video.models.whisper_decoder import Transcribed, WhisperDecoder, _first_frames
 
 CPU = torch.device("cpu")
 MARKS = "startoftranscript en ja translate transcribe startofprev nospeech notimestamps"
@@ -79,7 +79,7 @@ def test_a_planted_alignment_is_recovered():
 def test_a_distilled_model_loads_and_times_its_words(whisper, folder):
     heard = whisper.hear(tone(1).astype(np.float32))
     assert whisper.languages == ["en", "ja"] and heard.chances.sum() == pytest.approx(1)
-    heard.decoder.search = lambda *_: Decoded(
+    heard.decoder.search = lambda *_: Transcribed(
         whisper._tokenizer.encode(" a b", add_special_tokens=False), 0
     )
     first, second = whisper.words(heard, "en", [0])
@@ -107,7 +107,9 @@ def scripted(whisper, *tries, language="en", silence=0.0, sureness=1.0, pace=1, 
     def search(opening, *_):
         (openings if openings is not None else []).append(whisper._tokenizer.decode(opening))
         text, log_probability = next(answers)
-        return Decoded(whisper._tokenizer.encode(text, add_special_tokens=False), log_probability)
+        return Transcribed(
+            whisper._tokenizer.encode(text, add_special_tokens=False), log_probability
+        )
 
     def times(_, tokens, *__):
         return [pace * place for place in range(len(tokens) + 1)]

@@ -21,7 +21,7 @@ _BEAM_WIDTH = 6.0  # in nats: a beam that falls further behind the best is dropp
 _SMOOTHING_FRAMES = 7
 
 
-class Decoded(NamedTuple):
+class Transcribed(NamedTuple):
     tokens: list[int]
     log_probability: float  # the mean over them and the end mark
 
@@ -65,7 +65,7 @@ class WhisperDecoder:
 
     def search(
         self, opening: Sequence[int], barred: Tensor, most: int, temperature: float
-    ) -> Decoded | None:
+    ) -> Transcribed | None:
         """Beam search at temperature 0, and else one sample. None if `most` tokens are too few.
 
         `barred` is true for each token that may not be written. Its last is the end mark.
@@ -87,7 +87,7 @@ class WhisperDecoder:
             texts = [[*texts[a], b] for a, b in zip(parents.tolist(), tokens.tolist(), strict=True)]
             for text, total in zip(texts, totals.tolist(), strict=True):
                 if text[-1] == end:
-                    finished.append(Decoded(text[:-1], total / length))
+                    finished.append(Transcribed(text[:-1], total / length))
             if texts[0][-1] == end:
                 return max(finished, key=lambda decoded: decoded.log_probability)
             is_live = tokens != end
