@@ -117,7 +117,7 @@ class ActionTagger(nn.Module):
         gaits = self._with_circles(chances.cpu().numpy(), Measures(joints).circling()[middle])
         return TaggedFrames(gaits, states.cpu().numpy())
 
-    def stretches(self, chances: np.ndarray) -> list[segments.Stretch]:
+    def stretches(self, chances: np.ndarray) -> list[segments.ActionSpan]:
         return segments.find_stretches(chances, self.shape.change_cost, self.calibrator)
 
     def tell(self, motions: Sequence[np.ndarray]) -> list[Story]:

@@ -38,7 +38,7 @@ def read_weights(folder: Path) -> dict[str, Tensor]:
 
 
 def _checksum(tensors: Mapping[str, Tensor]) -> str:
-    parts = []
+    parts: list[bytes | memoryview] = []
     for name, tensor in sorted(tensors.items()):
         header = f"{name} {tensor.dtype} {list(tensor.shape)}".encode()
         parts += [header, tensor.reshape(-1).view(torch.uint8).numpy().data]

@@ -121,7 +121,7 @@ class Connection:
         return response
 
     def _wait(self, state: RetryCallState) -> float:
-        error = state.outcome and state.outcome.exception()
+        error = state.outcome.exception() if state.outcome else None
         seconds = _asked_delay(error) or _BACKOFF(state)
         if _status(error) == 429:  # the limit is the account's, so the other requests wait too
             if seconds > 10 and self._busy_until < time.monotonic():

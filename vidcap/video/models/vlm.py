@@ -129,9 +129,10 @@ class TransformersVlm:
             task = self._task(asking)
             text = {"text": [task] * len(clips)} if task else {}
             return self._processor(images=[own[0] for own in clips], **text, return_tensors="pt")
+        seen: list[list[dict[str, Any]]]
         options: dict[str, Any] = {"padding": True, "padding_side": "left"}
         if hasattr(self._processor, "video_processor") and len(clips[0]) > 1:
-            seen = [[{"type": "video", "video": np.stack(images)}] for images in clips]
+            seen = [[{"type": "video", "video": np.array(images)}] for images in clips]
             options |= {"video_metadata": [*map(_times, shown)]}
             options |= {"do_sample_frames": False}
         else:

@@ -54,7 +54,8 @@ class WhisperDecoder:
             # The beams share one sound, so they ask of it as the tokens of one text would.
             normed = layer.encoder_attn_layer_norm(hidden).flatten(0, 1)[None]
             query = self._in_heads(layer.encoder_attn.q_proj(normed))
-            heard = scaled_dot_product_attention(query, *self._sound[number].unbind())
+            keys, values = self._sound[number].unbind()
+            heard = scaled_dot_product_attention(query, keys, values)
             hidden += layer.encoder_attn.out_proj(heard.transpose(1, 2).reshape(hidden.shape))
 
             hidden += layer.fc2(layer.activation_fn(layer.fc1(layer.final_layer_norm(hidden))))

@@ -151,7 +151,7 @@ def _is_card_beside_footage(card: _Look, moving: Mask, other: _Look) -> bool:
 def _is_spread(changed: Mask) -> bool:
     rows, columns = np.nonzero(changed[: round(_SUBTITLES * len(changed))])
     width, height = (np.ptp(np.percentile(own, [4, 96])) for own in (columns, rows))
-    return width > _INSET[0] * changed.shape[1] or height > _INSET[1] * len(changed)
+    return bool(width > _INSET[0] * changed.shape[1] or height > _INSET[1] * len(changed))
 
 
 def _has_scrolled(old: _Look, new: _Look, lost: Mask) -> bool:

@@ -59,7 +59,8 @@ def find_words(query: str, tracks: Sequence[Track]) -> list[Match]:
             for row, marked in index.execute(select, (_OPEN, _CLOSE, expression)):
                 if _OPEN in marked.partition(_JOINT)[0]:  # otherwise a later row starts with it
                     is_phrase = expression == searches[0][0]
-                    found.setdefault(row, _located(*places[row], marked, score, is_phrase))
+                    track, first = places[row]
+                    found.setdefault(row, _located(track, first, marked, score, is_phrase))
     return [*found.values()]
 
 
