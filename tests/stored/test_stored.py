@@ -11,6 +11,7 @@ import vidcap
 from tests.release.logits import HEADS, logits
 from tests.stored.make import CAPTION_ALL, said
 from vidcap.features.cache import FeatureCache
+from vidcap.methods.actions.method import Actions
 from vidcap.methods.mopvc.pool import Pool
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
@@ -61,6 +62,11 @@ def test_json_lines_are_resumed(stored, cli, monkeypatch):
     assert cli(*CAPTION_ALL.split()).exit_code == 0
     *kept, new = results.read_text().splitlines(keepends=True)
     assert kept == lines[:-1] and json.loads(new)["id"] == json.loads(lines[-1])["id"]
+
+
+def test_a_tagger_of_other_features_is_not_called_damaged():
+    with pytest.raises(vidcap.UsageError, match="still runs its best epoch"):
+        Actions.check_resumable(RELEASES[1] / "runs" / "actions")
 
 
 @since_0_2_0

@@ -60,6 +60,7 @@ class TrainingJob:
             self._require_same_data(folder, stored.dataset, now.dataset)
             log.info("%s has finished already.", folder)
             return _result(folder, stored, ())
+        method_class(self.method).check_resumable(folder)
         with occupied(folder, may_remove=may_remove):
             inputs = self._open_inputs(folder, stored)
             record = self._record(inputs)

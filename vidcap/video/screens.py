@@ -218,7 +218,10 @@ def _share_of_detail(small: Picture, is_text: Mask, ignored: Mask) -> float:
         cv2.morphologyEx(edges, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
         for shape in ((1, 25), (25, 1))
     )
-    text, other = edges[is_text].sum(), (edges > np.maximum(across, down))[~(is_text | ignored)].sum()
+    text, other = (
+        edges[is_text].sum(),
+        (edges > np.maximum(across, down))[~(is_text | ignored)].sum(),
+    )
     return float(text / max(text + other, 1))
 
 

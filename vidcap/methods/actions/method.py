@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from vidcap.corpus.dataset import Clip
+from vidcap.errors import UsageError
 from vidcap.methods.actions.calibration import calibrate
 from vidcap.methods.actions.examples import FRAMES, Examples, LabelledTake
 from vidcap.methods.actions.labels import ACTIONS, fitting, frame_labels
@@ -16,7 +17,7 @@ from vidcap.methods.actions.settings import ActionsSettings
 from vidcap.methods.common.loss import Loss
 from vidcap.methods.common.method import Inputs, Request
 from vidcap.methods.common.motion import MotionMethod, open_motions
-from vidcap.motion.actions import read_tagger_file
+from vidcap.motion.actions import TAGGER_FILE, read_tagger_file
 from vidcap.motion.body import mirrored
 from vidcap.motion.limbs import TAGGER_WIDTH, tagger_features
 from vidcap.motion.story import Phrase, Story
@@ -80,6 +81,16 @@ class Actions(MotionMethod[ActionsSettings]):
         actions, saved = read_tagger_file(folder)
         saved |= {"width": settings.width, "change_cost": settings.change_cost}
         return cls(settings, TaggerLoss(actions, TaggerShape(**saved)))
+
+    @classmethod
+    def check_resumable(cls, folder: Path) -> None:
+        if (folder / TAGGER_FILE).exists() and read_tagger_file(folder)[1][
+            "features"
+        ] != TAGGER_WIDTH:
+            raise UsageError(
+                f"{folder}: was begun by a release whose tagger read other features, so it cannot "
+                "go on. `align --model` still runs its best epoch. Train into a new --out."
+            )
 
     def load_weights(self, weights: Mapping[str, Tensor]) -> None:
         super().load_weights(upgraded(weights))

@@ -127,6 +127,10 @@ class Method(ABC, Generic[S]):
         """Refuse settings that cannot work, before any slow work is done."""
 
     @classmethod
+    def check_resumable(cls, folder: Path) -> None:
+        """Refuse an unfinished run that this release cannot train further."""
+
+    @classmethod
     def download(cls, settings: S, dataset: Dataset) -> list[str]:
         """Fetch or check every model that training needs, and return their names."""
         return []
