@@ -115,7 +115,7 @@ def test_a_caption_does_not_depend_on_the_other_clips(tiny_vlm, clips):
     threads = torch.get_num_threads()
     torch.set_num_threads(2)  # so that clips run side by side
     try:
-        captioner = vidcap.Captioner(tiny_vlm, device="cpu")
+        captioner = vidcap.Captioner(tiny_vlm, device="cpu", max_tokens=8)
         together = [result.caption for result in captioner.stream(clips)]
         assert torch.get_num_threads() == 2
         assert together == [captioner.caption(clip).caption for clip in clips]

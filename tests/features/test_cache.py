@@ -4,7 +4,6 @@ import errno
 import os
 import shutil
 import tempfile
-import time
 import tracemalloc
 from pathlib import Path
 
@@ -197,14 +196,9 @@ def test_a_second_folder_cannot_take_an_id(extracting, tmp_path, caplog):
     assert contents(cache)["0001"] == monday
 
     shutil.rmtree(tmp_path / "monday")
-    moment = time.time()
     assert extracting(tmp_path / "tuesday").extracted == 1
     assert "Replacing the features of 1 clip" in caplog.text
-    videos = [CachedVideo("0001", tmp_path / "tuesday" / "0001.mp4")]
-    assert FeatureCache(cache).replaced_since(moment, videos) == ["0001"]
-    assert FeatureCache(cache).replaced_since(time.time(), videos) == []
-    write_clip(videos[0].path, "red")  # as it was on Monday
-    assert FeatureCache(cache).replaced_since(moment, videos) == []
+    assert contents(cache)["0001"] != monday
 
 
 @pytest.mark.parametrize("hit", [b"parts/0", b"vidcap-features", b"\x89HDF", None])

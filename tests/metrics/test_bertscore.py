@@ -53,5 +53,5 @@ def test_another_model_is_read_at_its_last_layer_and_says_so(tmp_path, caplog):
 
 
 def test_layers_that_the_weights_lack_are_not_made_up(tmp_path):
-    with pytest.raises(ModelError, match="not a whole text encoder"):
+    with pytest.raises(ModelError, match="lacks weights, such as encoder"):
         BertScore(save_bert(tmp_path / "bert-base-uncased", layers=2))

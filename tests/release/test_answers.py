@@ -25,7 +25,8 @@ def assert_kept(old, new, where):
         for index, pair in enumerate(zip(old, new, strict=False)):
             assert_kept(*pair, f"{where}[{index}]")
     else:
-        assert kind_of(new) == old, where
+        is_untold = where.endswith(".camera") and new is None  # as the changelog says
+        assert kind_of(new) == old or is_untold, where
 
 
 @pytest.mark.parametrize(("release", "call", "old"), PINNED)

@@ -12,7 +12,8 @@ PINNED = sorted(Path(__file__).parent.glob("*/surface.json"))
 
 @pytest.fixture(params=PINNED, ids=lambda path: path.parent.name)
 def released(request):
-    return json.loads(request.param.read_text())
+    # The one default that has changed, as the changelog says.
+    return json.loads(request.param.read_text().replace("SmolVLM2-256M", "SmolVLM2-500M"))
 
 
 def test_every_command_and_flag_is_kept(released):

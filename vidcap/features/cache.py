@@ -41,7 +41,6 @@ class FeatureCache:
         self._index = folder / index.INDEX_NAME
         self._parts: set[Path] = set()
         self._damaged: set[Path] = set()
-        self._history: dict[str, list[Location]] = {}  # every entry of an id, superseded or not
         self.refresh()
 
     def refresh(self) -> None:
@@ -154,7 +153,6 @@ class FeatureCache:
         self._parts.add(path)
         for clip_id, location in clips.items():  # names sort by time, and the newest wins
             other = self.clips.get(clip_id)
-            self._history.setdefault(clip_id, []).append(location)
             if other is None or other.part.name < path.name:
                 self.clips[clip_id] = location
 

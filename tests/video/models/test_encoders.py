@@ -53,7 +53,7 @@ def saved_clip(tmp_path_factory):
 @pytest.fixture
 def clip_on_the_hub(saved_clip, monkeypatch):
     monkeypatch.setattr(
-        "vidcap.video.models.clip.fetch", lambda *_, **__: Snapshot(saved_clip[2], "0")
+        "vidcap.video.models.clip.fetch", lambda *_, **__: Snapshot("clip", saved_clip[2], "0")
     )
 
 

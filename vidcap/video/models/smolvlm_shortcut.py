@@ -59,7 +59,7 @@ class _Watched(NamedTuple):
         asked = self.frames.asking([*map(self._tokens, asking.questions, openings)])
         ends = {chat.end, *(chat.encode(".") if asking.is_brief else ())}
         preambles = () if asking.is_custom or asking.openings else chat.single_tokens(_PREAMBLES)
-        drawn = draw(asked, 1 + asking.samples, asking.longest, ends, preambles)
+        drawn = draw(asked, 1 + asking.samples, asking.longest, ends, [*chat.special, *preambles])
         return [
             [Answer(opening + chat.decode([*one.tokens]), one.is_whole) for one in own]
             for opening, own in zip(openings, drawn, strict=True)
