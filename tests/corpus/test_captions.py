@@ -319,7 +319,7 @@ def test_a_reviewed_or_killed_job_gives_the_captions_that_stand(tmp_path):
     ]
     path = saved(tmp_path, "out.jsonl", "\n".join(map(json.dumps, lines)) + '\n{"id": "c", "c\0\0')
     assert read_references(path) == {"a": [A]}
-    assert captions.read_predictions(path) == [("a", A)]
+    assert captions.read_predictions(path) == [("a", B)]  # the model's own words
 
 
 @pytest.mark.parametrize("key", ["pred", "generated_text", "model_output"])

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from vidcap.corpus.config import Columns
+from vidcap.corpus.config import Columns, PredictionColumns
 from vidcap.corpus.fields import caption_keys, choose_fields, describe_clip, id_key
 from vidcap.corpus.json_tables import table_records
 from vidcap.corpus.json_text import Repeated, parse_json
@@ -23,6 +23,7 @@ from vidcap.corpus.rows import (
 )
 from vidcap.corpus.splits import split_named
 from vidcap.output.reader import current
+from vidcap.output.records import is_record
 from vidcap.results import Segment
 from vidcap.runtime.text import read_text
 
@@ -123,6 +124,9 @@ class _Reader:
             return  # the record of an input that could not be captioned
         if isinstance(details := record.get("details"), dict) and "source_video" in details:
             record = {"source_video": details["source_video"]} | record  # of `caption --split`
+        is_prediction = isinstance(self._columns, PredictionColumns)
+        if is_prediction and record.get("original") is not None and is_record(record):
+            record = record | {"caption": record["original"]}  # a correction is not the model's
         fields = self._fields(tuple(record), clip is None)
         if Repeated in map(type, record.values()):
             raise Unreadable("has one key twice. Put several captions in a list")
