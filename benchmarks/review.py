@@ -41,7 +41,7 @@ def main(path: Path) -> None:
         tools.send("Performance.enable", {"timeDomain": "threadTicks"})
         spent = 0.0
         for name, act in {
-            "Opening it": lambda: page.goto(path.as_uri()),
+            "Opening it": lambda: (page.goto(path.as_uri()), page.wait_for_selector("article")),
             "Rejecting a clip": lambda: page.keyboard.press("x"),
             "The next 50 clips": lambda: page.click("#next"),
             "A search": lambda: page.fill("#search", "take 49"),

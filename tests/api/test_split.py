@@ -1,6 +1,7 @@
 """`caption --split`, around a model that names the shot that it is shown."""
 
 import csv
+import itertools
 import json
 import shutil
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 import vidcap
+from tests.output.writing import lines_of
 from tests.video.scenes.test_camera import texture
 from tests.video.sounds import tone, write_talkie
 from tests.video.videos import distance, scene, write_video
@@ -23,6 +25,7 @@ SHOTS = [scene(0, 20), scene(1, 8), scene(2, 48)]  # 2.5 s, too short, and too l
 DETAIL = texture(0, 192, 128)[::2, ::2] // 3  # by which a copy is known
 SHOTS[0] = [picture // 2 + DETAIL for picture in SHOTS[0]]
 NAMES = ["film_000000-000019", "film_000036-000059", "film_000060-000083"]
+CLOCK = itertools.count(1)
 
 
 class NamesShots:
@@ -73,6 +76,28 @@ def assert_holds(names):
     assert files().keys() == own | {"metadata.csv", "captions.jsonl"}
     assert Path("out/metadata.csv").read_text().count("\n") == len(names) + 1
     assert sorted(table()) == sorted(r.id for r in vidcap.export("out/captions.jsonl")) == names
+
+
+def assert_says(captions):
+    """The record, the table and the text files agree."""
+    records = lines_of(Path("out/captions.jsonl"))
+    assert {r["id"]: r["caption"] for r in records if not r.get("rejected")} == captions
+    assert {name: row["text"] for name, row in table().items()} == captions
+    assert {file.stem: file.read_text().strip() for file in Path("out").glob("*.txt")} == captions
+
+
+def reviewed(file, changes):
+    """Save a review as the page does. A text corrects, None rejects, and False takes all back."""
+    records = lines_of(Path("out/captions.jsonl"))
+    for record in (record for record in records if record["id"] in changes):
+        text, model = changes[record["id"]], record.pop("original", record["caption"])
+        record["reviewed_at"] = next(CLOCK)
+        record |= {"caption": text or model, "rejected": text is None}
+        record |= {"original": model} if text else {}
+    for record in records:
+        record["source"]["file"] = f"out/{record['path']}"
+    Path(file).write_text("".join(f"{json.dumps(record)}\n" for record in records))
+    return file
 
 
 def test_each_shot_becomes_a_captioned_clip(cli, tmp_path):
@@ -167,9 +192,10 @@ def test_a_persons_work_outlives_later_jobs(caplog):
     Path(f"out/{NAMES[0]}.txt").write_text("Mine, in the file.\n")
     header, first, second, _ = Path("out/metadata.csv").read_text().splitlines(keepends=True)
     Path("out/metadata.csv").write_text(header + first + second.replace("Shot 2.", "Mine too."))
-    before = files()
+    edited = {NAMES[0]: "Mine, in the file.", NAMES[1]: "Mine too."}
+    assert {r.id: r.caption for r in vidcap.export("out/captions.jsonl")} == edited
     split()
-    assert files() == before
+    assert_says(edited)
     assert [r.caption for r in split(force=True, max_seconds=9)] == [
         "Mine, in the file.",
         "Shot 2.",
@@ -177,6 +203,80 @@ def test_a_persons_work_outlives_later_jobs(caplog):
     assert "lacks 1 clip whose caption a person corrected" in caplog.text
     assert [r.caption for r in split(force=True)] == ["Mine, in the file.", "Mine too."]
     assert [row["text"] for row in table().values()] == ["Mine, in the file.", "Mine too."]
+
+
+@pytest.mark.parametrize(
+    "flags", [{"output": "out/metadata.csv"}, {"output": "out/captions.jsonl"}, {"sidecar": True}]
+)
+def test_a_review_is_merged_into_the_folders_record(flags):
+    split()
+    vidcap.export(reviewed("first.jsonl", {NAMES[0]: "Mine.", NAMES[1]: None}), **flags)
+    assert_says({NAMES[0]: "Mine.", NAMES[2]: "Shot 2."})
+    assert [row["confidence"] for row in table().values()] == ["1.0", "0.7"]
+    before = files()
+    assert [result.caption for result in split()] == ["Mine.", "Shot 2."]
+    assert files() == before
+
+
+def test_no_review_costs_a_later_one_or_newer_clips(caplog):
+    def put(file):
+        vidcap.export(file, output="out/metadata.csv", sidecar=True, force=True)
+
+    split()
+    blank = reviewed("blank.jsonl", {})
+    put(first := reviewed("first.jsonl", {NAMES[0]: "Mine.", NAMES[1]: None, NAMES[2]: "Too."}))
+    write_video(Path("raw/more.mp4"), SHOTS[0], fps=FPS)
+    split()
+    put(blank)
+    rest = {NAMES[2]: "Too.", "more_000000-000019": "Shot 0."}
+    assert_says({NAMES[0]: "Mine."} | rest)
+    put(reviewed("second.jsonl", {NAMES[0]: "Better.", NAMES[1]: False}))
+    put(first)
+    assert_says({NAMES[0]: "Better.", NAMES[1]: "Shot 2."} | rest)
+    assert "the review of 2 clips" in caplog.text and "has a later review" in caplog.text
+
+
+def test_a_new_cut_keeps_accepted_captions_and_is_sure_of_them(model):
+    split()
+    first = reviewed("first.jsonl", {NAMES[0]: "Old.", NAMES[1]: None})
+    vidcap.export(reviewed("second.jsonl", {NAMES[0]: "Shot 0.", NAMES[2]: "Mine."}), sidecar=True)
+    model.describe = lambda clips: [Description("Another model's.")]
+    split(force=True)
+    vidcap.export(first, sidecar=True)
+    assert_says({NAMES[0]: "Shot 0.", NAMES[2]: "Mine."})
+    vidcap.export("out/captions.jsonl", format="video_path", output="train.jsonl")
+    assert [row["confidence"] for row in lines_of(Path("train.jsonl"))] == [1, 1]
+
+
+def test_an_edit_to_any_copy_outlives_an_older_review_and_so_does_a_column():
+    split()
+    vidcap.export(first := reviewed("first.jsonl", dict.fromkeys(NAMES[:2], "Old.")), sidecar=True)
+    Path(f"out/{NAMES[0]}.txt").write_text("=Typed; so.")
+    results, rows = Path("out/captions.jsonl"), Path("out/metadata.csv")
+    results.write_text(results.read_text().replace('"caption": "Shot 2."', '"caption": "Edited."'))
+    rows.write_text(rows.read_text().replace("\n", ",-1\n"))
+    for _ in range(2):
+        vidcap.export(first, output=rows)
+        assert [r.caption for r in vidcap.export(results)] == ["=Typed; so.", "Old.", "Edited."]
+        assert [row["text"] for row in table().values()] == ["'=Typed; so.", "Old.", "Edited."]
+        assert [row["-1"] for row in table().values()] == ["-1"] * 3
+
+
+def test_nothing_else_replaces_the_folders_captions(cli):
+    split()
+    before = files()
+    Path("other.jsonl").write_text(before["captions.jsonl"].decode().replace("film_", "other_"))
+    refusals = {
+        "export out/captions.jsonl -o out/metadata.csv --min-confidence 0.9": "lists every clip",
+        "export out/captions.jsonl -o out/metadata.csv --format video_path": "lists every clip",
+        "export other.jsonl -o out/metadata.csv": "has none of the clips",
+        "caption out --sidecar": "--split made this folder",
+        "caption out -o out/metadata.csv": "--split made this folder",
+    }
+    for command, words in refusals.items():
+        done = cli(*command.split(), "--force")
+        assert done.exit_code == 2 and words in done.stderr
+    assert files() == before
 
 
 @pytest.mark.parametrize("name", ["metadata.csv", f"{NAMES[1]}.mp4", f"{NAMES[1]}.txt"])

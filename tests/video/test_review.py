@@ -49,6 +49,7 @@ def review(browser, tmp_path):
     def show(results):
         vidcap.export(results, output=tmp_path / "review.html")
         page.goto((tmp_path / "review.html").as_uri())
+        page.wait_for_selector("article")
         return page
 
     yield show
@@ -75,6 +76,7 @@ def test_a_review_by_keyboard_outlives_a_reload_and_is_saved_for_export(review, 
     page.keyboard.type("ax <b>é</b>")
     press(page, "Enter", "x", "a", "x", "u")
     page.reload()
+    page.wait_for_selector("article")
     assert page.locator(".state").all_inner_texts() == ["corrected", "rejected", "accepted", ""]
     assert page.locator(".original").first.inner_text() == MARKUP
     assert (page.title(), page.locator("b").count()) == ("Review captions", 0)
@@ -91,6 +93,29 @@ def test_a_review_by_keyboard_outlives_a_reload_and_is_saved_for_export(review, 
     assert captions(review(results))[0] == "ax <b>é</b>"
     saved.write_text(saved.read_text().replace("ax <b>", "A colleague's <b>"))
     assert captions(review(saved))[0] == "A colleague's <b>é</b>"
+
+
+def test_storage_is_not_touched_until_the_browser_has_answered(review, tmp_path):
+    page = review(write_results(tmp_path, [("a.mp4", "A cat.", 0.9)]))
+    page.add_init_script("""
+        window.uses = 0;
+        indexedDB.databases = () => new Promise((_, refuse) => { window.answer = refuse; });
+        Storage.prototype.getItem = () => { uses += 1; return null; };
+    """)
+    page.reload()
+    assert (page.evaluate("uses"), captions(page)) == (0, [])
+    page.evaluate("answer()")
+    assert (page.evaluate("uses"), captions(page)) == (1, ["A cat."])
+
+
+def test_an_unsaved_edit_outlives_a_page_made_from_an_earlier_save(review, tmp_path):
+    page = review(write_results(tmp_path, [("a.mp4", "A cat.", 0.9)]))
+    press(page, "x")
+    with page.expect_download() as download:
+        press(page, "ControlOrMeta+s")
+    download.value.save_as(saved := tmp_path / "reviewed.jsonl")
+    press(page, "a")
+    assert review(saved).inner_text(".state") == "accepted"
 
 
 def test_a_clip_plays_where_it_can_and_shows_its_frames_anyway(review, tmp_path):

@@ -7,12 +7,14 @@ from pathlib import Path, PureWindowsPath
 
 from vidcap.errors import InputError, UsageError
 from vidcap.output import documents
-from vidcap.output.files import MARK, is_device, rewrite
-from vidcap.output.reader import read_results, require_reviews_kept
+from vidcap.output.files import MARK, is_device, is_split_folder, rewrite, split_folder_of
+from vidcap.output.paths import relative
+from vidcap.output.reader import require_reviews_kept
 from vidcap.output.records import Result, ResultRecord
 from vidcap.output.sinks import FileEach, Outlet
-from vidcap.runtime.storage import holding
+from vidcap.runtime.storage import holding, locked
 from vidcap.runtime.terminal import counted, log
+from vidcap.video.split.folder import SplitFolder, read_with_edits
 
 
 def export(
@@ -28,23 +30,23 @@ def export(
 
     Returns the results, with a person's corrections. Failed inputs, rejected clips and captions
     below `min_confidence` are left out. Without `format`, `output` or `sidecar`, it only reads.
+    Writing the table or the sidecars of a `split` folder merges the review into that folder.
     """
     if min_confidence is not None and not 0 <= min_confidence <= 1:
         raise UsageError(f"--min-confidence must be from 0 to 1, not {min_confidence:g}.")
     path, target = Path(results), documents.as_output(output)
     form = documents.choose_format(format, target) if format or output else None
-    held = read_results(path)
+    held = read_with_edits(path)
     made = [record for record in held if not record.is_failure]
     parsed = {record.id: _result(path, record) for record in made}
-    if min_confidence and made and all(parsed[r.id].confidence is None for r in made):
+    if min_confidence and made and all("confidence" not in r.fields for r in made):
         raise UsageError(
             f"{path}: has no confidences for --min-confidence to go by. `caption --ground` gives "
             "them."
         )
 
     def is_sure(record: ResultRecord) -> bool:
-        confidence = 1 if record.original is not None else parsed[record.id].confidence
-        return (confidence or 0) >= (min_confidence or 0)
+        return (parsed[record.id].confidence or 0) >= (min_confidence or 0)
 
     chosen = [record for record in made if record.rejected or is_sure(record)]
     kept = [record for record in chosen if not record.rejected]
@@ -56,19 +58,37 @@ def export(
     needs_inputs = sidecar or form in documents.MANIFESTS or (kind and several and not target)
     places = _places(path, chosen, must_exist=bool(needs_inputs)) if needs_inputs or kind else {}
 
+    into = split_folder_of(target)
+    if into and target and (min_confidence or form != documents.choose_format(None, target)):
+        raise UsageError(
+            f"{target}: lists every clip of its folder that is not rejected, in its own format. "
+            "Name another --output."
+        )
+    reviews = {into.resolve(): made} if into else {}
+    loose = []
+    for record in chosen if sidecar else ():
+        if not is_split_folder(folder := places[record.input_id].parent):
+            loose.append(record)
+        elif not into:
+            reviews.setdefault(folder.resolve(), []).append(record)
+    for folder, own in reviews.items():
+        with locked(folder):
+            SplitFolder(Path(relative(folder, Path())), {}).merge(own)
+
     if kind:
         _write_each(documents.document_sink(kind, target, places, several, force), chosen)
-    elif form:
+    elif form and not into:
         # The review page shows the rejected clips too, so that a person can take one back.
         _write_whole(form, chosen if form == "html" else kept, made, target, force)
-    if sidecar:
-        _write_each(FileEach(documents.SIDECAR, places, None, force), chosen)
+    if loose:
+        _write_each(FileEach(documents.SIDECAR, places, None, force), loose)
     left_out = {
         "failed": len(held) - len(made),
         "rejected": 0 if form == "html" else len(chosen) - len(kept),
         "below --min-confidence": len(made) - len(chosen),
     }
-    if notes := [f"{count:,} {reason}" for reason, count in left_out.items() if count]:
+    notes = [f"{count:,} {reason}" for reason, count in left_out.items() if count]
+    if notes and not into:
         log.info("Of %s, left out: %s.", counted(len(held), "result"), ", ".join(notes))
     return [parsed[record.id] for record in kept]
 

@@ -12,7 +12,8 @@ from vidcap.results import Caption, Failure
 from vidcap.runtime.storage import locked
 from vidcap.runtime.terminal import counted, log
 from vidcap.video.options import Options
-from vidcap.video.split.folder import NOTES, RESULTS, TABLE, SplitFolder
+from vidcap.video.split.copies import TABLE
+from vidcap.video.split.folder import NOTES, RESULTS, SplitFolder
 from vidcap.video.split.job import SplitJob
 from vidcap.video.split.plan import MAX_SECONDS, MIN_SECONDS
 

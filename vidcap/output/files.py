@@ -10,6 +10,7 @@ from vidcap.runtime.storage import replacing
 from vidcap.runtime.terminal import counted
 
 MARK = "Made by vidcap"  # in the metadata of every picture and page
+SPLIT_NOTES = ".vidcap-split"  # marks a folder that `caption --split` made
 
 _HEAD_BYTES = 4096
 
@@ -50,6 +51,17 @@ def rewrite(path: Path, content: bytes) -> None:
         temporary.write_bytes(content)
         if real.exists():
             temporary.chmod(real.stat().st_mode)
+
+
+def is_split_folder(folder: Path) -> bool:
+    return os.path.isdir(folder / SPLIT_NOTES)  # noqa: PTH112
+
+
+def split_folder_of(output: Path | None) -> Path | None:
+    """The folder of clips whose own table or results this is."""
+    if output is None or output.name.lower() not in ("metadata.csv", "captions.jsonl"):
+        return None
+    return output.parent if is_split_folder(output.parent) else None
 
 
 def is_device(path: Path) -> bool:

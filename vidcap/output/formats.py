@@ -143,6 +143,11 @@ def segment_rows(result: Captioned) -> str:
 def csv_row(cells: Iterable[object], delimiter: str = ",") -> str:
     """One line of a table, in which no text can run as a formula. None is an empty cell."""
     row = [_NEEDS_GUARD.sub("'", printable(c)) if isinstance(c, str) else c for c in cells]
+    return csv_line(row, delimiter)
+
+
+def csv_line(row: Sequence[object], delimiter: str = ",") -> str:
+    """One line of cells that are guarded already."""
     # Some spreadsheets split at semicolons and tabs, after which a formula could start.
     quote_all = any(re.search("[;\t]", str(cell)) for cell in row)
     quoting: Any = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL

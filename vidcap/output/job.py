@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from vidcap.errors import StorageError, UsageError, VidcapError
 from vidcap.output import documents
 from vidcap.output.draft import Draft
-from vidcap.output.files import is_device
+from vidcap.output.files import is_device, is_split_folder, split_folder_of
 from vidcap.output.inputs import Source, find_inputs, misfit, parse_shard
 from vidcap.output.jsonl import ResultLog
 from vidcap.output.records import Result, ResultRecord
@@ -154,6 +154,12 @@ class _Outputs:
             )
         if form == "html" and not page:
             raise UsageError("--format html is for videos. For motion, try --format segments.")
+        beside = {path.parent for path in paths.values()} if job.sidecar else ()
+        if folder := split_folder_of(output) or next(filter(is_split_folder, beside), None):
+            raise UsageError(  # the new captions would pass for a person's edits
+                f"{folder}: --split made this folder, and keeps its table and text files. To "
+                "caption its clips anew, repeat that command with --force, or write elsewhere."
+            )
         if output:
             documents.require_not_an_input(output, paths.values())
         if self._sidecars:

@@ -1,6 +1,7 @@
 """A result as a file keeps it: with the settings and the input that made it, and its review."""
 
 import json
+import math
 import os
 import re
 from collections.abc import Mapping
@@ -88,6 +89,17 @@ class ResultRecord:
         return self.rejected or self.original is not None
 
     @property
+    def correction(self) -> str | None:
+        """The caption, if a person wrote or accepted it."""
+        return None if self.original is None else str(self.fields["caption"])
+
+    @property
+    def reviewed_at(self) -> int:
+        """When a review was last made or taken back, in milliseconds since 1970, or else 0."""
+        at = self.fields.get("reviewed_at")
+        return int(at) if isinstance(at, int | float) and math.isfinite(at) else 0
+
+    @property
     def result(self) -> Result:
         """A person's caption has the confidence 1, and is also the text of a lone segment."""
         if self._result:
@@ -136,22 +148,25 @@ class ResultRecord:
 
     def unreviewed(self) -> "ResultRecord":
         """The record as the model made it."""
-        if not self.is_reviewed:
-            return self
+        return self.with_review(None, False, 0) if self.is_reviewed else self
+
+    def with_review(self, caption: str | None, rejected: bool, at: int) -> "ResultRecord":
+        """This review in the place of any other. Without a `caption`, the model's stands."""
         fields = self.fields
-        fields.pop("rejected", None)
-        if (original := fields.pop("original", None)) is not None:
-            fields["caption"] = original
+        model = fields["caption"] if self.original is None else self.original
+        for key in ("original", "rejected", "reviewed_at"):
+            fields.pop(key, None)
+        fields["caption"] = model if caption is None else caption
+        fields |= {} if caption is None else {"original": model}
+        fields |= {"rejected": True} if rejected else {}
+        fields |= {"reviewed_at": at} if at else {}
         return ResultRecord(fields, self.folder)
 
     def reviewed_as(self, earlier: "ResultRecord | None") -> "ResultRecord":
         """This result with what a person made of the earlier one."""
         if self.is_failure or self.is_reviewed or not (earlier and earlier.is_reviewed):
             return self
-        review: dict[str, Any] = {"rejected": True} if earlier.rejected else {}
-        if earlier.original is not None:
-            review |= {"caption": earlier.fields["caption"], "original": self.fields["caption"]}
-        return self.changed(**review)
+        return self.with_review(earlier.correction, earlier.rejected, earlier.reviewed_at)
 
 
 def _input_id(result_id: str, path: str) -> str:
@@ -185,7 +200,7 @@ def portable_settings(settings: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _corrected(result: Any, original: str) -> Any:
-    sure = {} if result.confidence is None else {"confidence": 1.0, "doubtful": False}
+    sure = {"confidence": 1.0, "doubtful": False}
     parts = result.segments
     if len(parts) == 1 and isinstance(result, Caption):
         plain = {} if result.caption == original else {"description": None, "heading": None}

@@ -25,7 +25,7 @@ from vidcap.runtime.parallel import reader_count
 from vidcap.runtime.terminal import counted, log, progress
 from vidcap.video.read.frames import sample_frames
 
-_REVIEW_KEYS = ("caption", "original", "rejected")
+_REVIEW_KEYS = ("caption", "original", "rejected", "reviewed_at")
 # From this many clips on: the frames of each, and their short side. A browser reads up to 512 MB.
 _SIZES = ((20_000, 1, 96), (1_000, 4, 96), (0, 4, 144))
 

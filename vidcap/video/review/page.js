@@ -7,9 +7,9 @@ const FILE_NAME = "reviewed.jsonl";
 const byId = (id) => document.getElementById(id);
 const notify = (text) => { byId("notice").textContent = text; };
 
-// A clip's review is three keys of its record: `caption`, `original` (the model's caption, once
-// a person has corrected or accepted it) and `rejected`.
-const reviewOf = ({ caption, original, rejected }) => ({ caption, original, rejected });
+// A clip's review is four keys of its record: `caption`, `original` (the model's caption, once
+// a person has corrected or accepted it), `rejected`, and `reviewed_at`, by which the latest counts.
+const reviewOf = ({ caption, original, rejected, reviewed_at }) => ({ caption, original, rejected, reviewed_at });
 const isReviewed = (record) => record.original !== undefined || Boolean(record.rejected);
 
 function stateOf(record) {
@@ -41,25 +41,25 @@ let hasUnkeptEdits = false;
 const keyOf = ({ record }) => JSON.stringify([location.pathname, record.id, record.source?.digest]);
 
 function restore(clip) {
-  clip.given = isReviewed(clip.record) ? JSON.stringify(reviewOf(clip.record)) : "";
   const kept = JSON.parse(localStorage.getItem(keyOf(clip)));
-  // A review that came with a newer results file counts for more than what this browser kept.
-  if (!kept || (clip.given && clip.given !== kept.given)) return;
-  apply(clip.record, kept.caption, kept.rejected);
+  if (kept?.at > (clip.record.reviewed_at ?? 0)) apply(clip.record, kept);
 }
 
-function apply(record, caption, rejected) {
+function apply(record, { caption, rejected, at }) {
   const model = record.original ?? record.caption;
   record.caption = caption ?? model;
   record.original = caption === undefined ? undefined : model;
   record.rejected = rejected || undefined;
+  record.reviewed_at = at;
 }
 
 /** `caption` is a person's words, or undefined to go back to the model's. */
 function review(clip, caption, rejected) {
-  apply(clip.record, caption, rejected);
+  // It is later than the review that it replaces, even if that came from a clock that is ahead.
+  const edit = { caption, rejected, at: Math.max(Date.now(), (Number(clip.record.reviewed_at) || 0) + 1) };
+  apply(clip.record, edit);
   try {
-    localStorage.setItem(keyOf(clip), JSON.stringify({ caption, rejected, given: clip.given }));
+    localStorage.setItem(keyOf(clip), JSON.stringify(edit));
     notify("");
   } catch {
     hasUnkeptEdits = true;
@@ -249,26 +249,33 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
-addEventListener("storage", ({ key, newValue }) => {
+function followOtherTab({ key, newValue }) {
   const clip = newValue && inFileOrder.find((other) => keyOf(other) === key);
   if (!clip) return;
-  const { caption, rejected } = JSON.parse(newValue);
-  apply(clip.record, caption, rejected);
+  apply(clip.record, JSON.parse(newValue));
   showReview(clip);
   showTally();
-});
+}
 addEventListener("beforeunload", (event) => { if (hasUnkeptEdits) event.preventDefault(); });
 
 const firstOfPage = () => current - (current % PAGE_SIZE);
 byId("previous").onclick = () => moveTo(firstOfPage() - PAGE_SIZE);
 byId("next").onclick = () => moveTo(firstOfPage() + PAGE_SIZE);
-byId("search").oninput = byId("filter").onchange = filter;
-byId("save").onclick = save;
 
-try {
-  inFileOrder.forEach(restore);
-} catch {
-  notify("This browser cannot keep your edits. Save the results before you leave.");
+function start() {
+  addEventListener("storage", followOtherTab);
+  try {
+    inFileOrder.forEach(restore);
+  } catch {
+    notify("This browser cannot keep your edits. Save the results before you leave.");
+  }
+  byId("search").oninput = byId("filter").onchange = filter;
+  byId("save").onclick = save;
+  filter();
+  showTally();
 }
-filter();
-showTally();
+
+// If a page uses localStorage, or listens to it, before Chromium's main process has registered the
+// page, it silently gets an empty store that keeps nothing. Any answer from that process, even a
+// refusal, shows that it is ready.
+Promise.resolve().then(() => indexedDB.databases()).then(start, start);

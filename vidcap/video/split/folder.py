@@ -1,36 +1,29 @@
 """The folder of clips: what is finished, what is vidcap's to replace, and what is a person's.
 
 A video's cut is noted before its first clip is written. A clip is finished once it has a record in
-captions.jsonl, which is written last. Both tables only grow, so a person's edits to them stay.
+captions.jsonl, which is written last. That file is the one record of captions and reviews.
 """
 
-import csv
-import io
 import json
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from vidcap.errors import StorageError, UsageError
-from vidcap.output.files import already_exists, rewrite
-from vidcap.output.formats import as_json, caption_row, columns_of, csv_row, one_line
+from vidcap.output.files import SPLIT_NOTES, already_exists, is_split_folder, rewrite
+from vidcap.output.formats import as_json, one_line
 from vidcap.output.jsonl import ResultLog
 from vidcap.output.ledger import require_settings
-from vidcap.output.reader import read_records
+from vidcap.output.reader import read_results
 from vidcap.output.records import ResultRecord, portable_settings
 from vidcap.results import Span
-from vidcap.runtime.storage import (
-    TEMPORARY_SUFFIX,
-    require_version,
-    write_json,
-    write_text,
-    writing,
-)
-from vidcap.runtime.text import read_text
+from vidcap.runtime.storage import TEMPORARY_SUFFIX, require_version, write_json, writing
+from vidcap.runtime.terminal import counted, log
+from vidcap.video.split.copies import TABLE, CaptionCopies, as_copied
 
-RESULTS, TABLE, NOTES = "captions.jsonl", "metadata.csv", ".vidcap-split"
+RESULTS, NOTES = "captions.jsonl", SPLIT_NOTES
 VERSION = 1
 
 _REMEDY = "Name another folder for --split, replace all of its clips with --force"
@@ -63,14 +56,13 @@ class SplitFolder:
         if self._reviews_file.exists():
             self.reviews = _read_note(self._reviews_file)["reviews"]
         self.records: dict[str, ResultRecord] = {}
-        self._rows: set[str] = set()
-        self._header: list[str] = []
+        self._copies = CaptionCopies(path)
 
     def video(self, name: str) -> Path:
         return self.path / f"{name}.mp4"
 
     def text(self, name: str) -> Path:
-        return self.path / f"{name}.txt"
+        return self._copies.text(name)
 
     def require_ours(self) -> None:
         """Fail on another program's tables, or on clips that were made with other flags."""
@@ -87,18 +79,46 @@ class SplitFolder:
             for draft in self.path.glob(f".*{TEMPORARY_SUFFIX}"):
                 draft.unlink()
         self._log = ResultLog(self.path / RESULTS, self.settings, remedy=_REMEDY)
-        self.records = {r.id: r for r in self._log.ledger.records() if not r.is_failure}
-        self._drop_rows({n for cut in self.cuts.values() for n in cut.clips} - self.records.keys())
-        has_table = bool(self._header)
-        for name, record in self.records.items():
-            if not has_table and not record.rejected:
-                self._add_row(self._as_reviewed(record, {}))
-            if name in self._rows and not os.path.lexists(self.text(name)):
-                write_text(self.text(name), _line(record))
+        stored = _by_name(self._log.ledger.records())
+        if self._store(self._copies.with_edits(stored), stored):
+            self._log = ResultLog(self.path / RESULTS, self.settings, remedy=_REMEDY)
+
+    def merge(self, reviewed: Sequence[ResultRecord]) -> None:
+        """Take in reviews. A clip's latest counts, and a clip that has none here keeps its own."""
+        stored = self._read()
+        records = self._copies.with_edits(stored)
+        if not any(_is_same_clip(records.get(new.id), new) for new in reviewed):
+            raise UsageError(f"{self.path}: has none of the clips of these results.")
+        taken, older, foreign = [], [], []
+        for new in (new for new in reviewed if new.is_reviewed or new.reviewed_at):
+            if not _is_same_clip(records.get(new.id), new):
+                foreign.append(new.id)
+                continue
+            old = records[new.id]
+            # A rejection says nothing of the caption, so it costs no correction.
+            caption = new.correction or (old.correction if new.rejected else None)
+            differs = (caption, new.rejected) != (old.correction, old.rejected)
+            if new.reviewed_at >= old.reviewed_at:
+                records[new.id] = old.with_review(caption, new.rejected, new.reviewed_at)
+                taken += [new.id] * differs
+            else:
+                older += [new.id] * differs
+        self._store(records, stored)
+        rejected = sum(record.rejected for record in records.values())
+        log.info(
+            "Put %s into %s. It has %s, and %d rejected.",
+            *(counted(len(taken), "new review"), self.path),
+            *(counted(len(records) - rejected, "clip"), rejected),
+        )
+        for names, cause in ((older, "has a later review"), (foreign, "has no such clip")):
+            if names:
+                log.warning(
+                    "Passed over the review of %s, such as %s: the folder %s.",
+                    *(counted(len(names), "clip"), names[0], cause),
+                )
 
     def is_wanted(self, name: str) -> bool:
-        """False for a finished clip that was rejected, or that a person took out of the table."""
-        return name in self._rows or name not in self.records
+        return not (name in self.records and self.records[name].rejected)
 
     def note(self, cut: Cut) -> None:
         write_json(self.path / NOTES / f"{cut.stem}.cut", {"version": VERSION, **asdict(cut)})
@@ -106,10 +126,14 @@ class SplitFolder:
 
     def add(self, cut: Cut, record: ResultRecord) -> ResultRecord:
         """Finish a clip. A person's caption of the same frames takes the place of the model's."""
-        record = self._as_reviewed(record, self.reviews.get(_review_key(cut, record.id), {}))
+        review = self.reviews.get(_review_key(cut, record.id), {})
+        text, caption = self._copies.text_of(record.id), review.get("caption")
+        if text and text != one_line(record.fields["caption"]):
+            caption = text
+        rejected, at = review.get("rejected", False), review.get("reviewed_at", 0)
+        record = as_copied(record.with_review(caption, rejected, at))
         if not record.rejected:
-            self._add_row(record)
-            write_text(self.text(record.id), _line(record))
+            self._copies.add(record)
         self._log.append([record])
         self.records[record.id] = record
         return record
@@ -121,8 +145,8 @@ class SplitFolder:
     def remove(self, cuts: Collection[Cut]) -> None:
         """Delete their clips, but keep what people made of those."""
         results = self.path / RESULTS
-        records = read_records(results) if self.cuts and results.exists() else []
-        self._keep_reviews(cuts, {r.id: r for r in records if not r.is_failure})
+        records = self._copies.with_edits(self._read()) if self.cuts else {}
+        self._keep_reviews(cuts, records)
         names = {name for cut in cuts for name in cut.clips}
         is_all = len(cuts) == len(self.cuts)
         with writing(self.path):
@@ -133,85 +157,66 @@ class SplitFolder:
                 results.unlink(missing_ok=True)
                 (self.path / TABLE).unlink(missing_ok=True)
             elif cuts:
-                kept = (f"{as_json(r.fields)}\n" for r in records if r.id not in names)
-                rewrite(results, "".join(kept).encode())
-                self._drop_rows(names)
+                kept = {name: record for name, record in records.items() if name not in names}
+                self._write(kept.values())  # first, or a kill would leave those clips rejected
+                self._store(kept, kept)
             for cut in cuts:
                 (self.path / NOTES / f"{self.cuts.pop(cut.stem).stem}.cut").unlink()
 
     def _keep_reviews(self, cuts: Collection[Cut], records: Mapping[str, ResultRecord]) -> None:
-        """A correction may be in the record, in the table or in the clip's text file."""
-        header, *rows = self._read_table() if cuts else [[]]
-        texts = {Path(row[0]).stem: row[1] for row in rows}
         for name, cut in {name: own for own in cuts for name in own.clips}.items():
-            review: dict[str, Any] = {}
-            own = one_line(records[name].fields["caption"]) if name in records else None
-            if name in records and records[name].original is not None:
-                review["caption"] = own
-            for text in (texts.get(name) if own else None, self._text_of(name)):
-                if text and own not in (one_line(text), text.removeprefix("'")):
-                    review["caption"] = one_line(text)
-            if name in records and (records[name].rejected or (header and name not in texts)):
-                review["rejected"] = True
-            if review:
+            if record := records.get(name):
+                review = {
+                    "caption": record.correction,
+                    "rejected": record.rejected,
+                    "reviewed_at": record.reviewed_at,
+                }
+            else:
+                review = {"caption": self._copies.text_of(name)}
+            if review := {key: value for key, value in review.items() if value}:
                 self.reviews[_review_key(cut, name)] = {"clip": name, **review}
-            elif name in records and self.video(name).exists():
+            elif record and self.video(name).exists():
                 self.reviews.pop(_review_key(cut, name), None)
         if self.reviews or self._reviews_file.exists():
             write_json(self._reviews_file, {"version": VERSION, "reviews": self.reviews})
 
-    def _as_reviewed(self, record: ResultRecord, review: Mapping[str, Any]) -> ResultRecord:
-        own, text = record.fields["caption"], self._text_of(record.id)
-        if caption := text if text and text != one_line(own) else review.get("caption"):
-            record = record.changed(caption=caption, original=record.original or own)
-        return record.changed(rejected=True) if review.get("rejected") else record
+    def _store(
+        self, records: Mapping[str, ResultRecord], stored: Mapping[str, ResultRecord]
+    ) -> bool:
+        """Whether the results changed. They go last: what a kill leaves is then read as edits."""
+        self.records = {name: as_copied(record) for name, record in records.items()}
+        names = {name for cut in self.cuts.values() for name in cut.clips}
+        self._copies.follow(self.records, unfinished=names - records.keys())
+        if has_changed := any(r.text != stored[name].text for name, r in self.records.items()):
+            self._write(self.records.values())
+        return has_changed
 
-    def _text_of(self, name: str) -> str | None:
-        return one_line(read_text(self.text(name))) if self.text(name).is_file() else None
+    def _read(self) -> dict[str, ResultRecord]:
+        results = self.path / RESULTS
+        return _by_name(
+            read_results(results) if results.exists() and results.stat().st_size else ()
+        )
 
-    def _read_table(self) -> list[list[str]]:
-        """The header and the rows. A last row that was cut short is left out."""
-        table = self.path / TABLE
-        text = read_text(table) if table.exists() else ""
-        header, *rows = [row for row in csv.reader(io.StringIO(text)) if any(row)] or [[]]
-        if text and header[:2] != ["file_name", "text"]:
-            raise UsageError(
-                f"{table}: no longer begins with `file_name,text`, so vidcap cannot add to it. "
-                "Save it with those columns first and with commas, or rename it."
-            )
-        if rows and not text.endswith("\n") and len(rows[-1]) < len(header):
-            rows.pop()
-        return [header, *([*row, ""][: max(len(row), 2)] for row in rows)]
-
-    def _drop_rows(self, names: Collection[str]) -> None:
-        self._header, *rows = self._read_table()
-        kept = [row for row in rows if Path(row[0]).stem not in names]
-        self._rows = {Path(row[0]).stem for row in kept}
-        if self._header:
-            text = io.StringIO()
-            csv.writer(text, lineterminator="\n").writerows([self._header, *kept])
-            table = self.path / TABLE
-            if len(kept) < len(rows) or not _is_whole_utf8(table.read_bytes()):
-                rewrite(table, text.getvalue().encode())
-
-    def _add_row(self, record: ResultRecord) -> None:
-        table = self.path / TABLE
-        if not self._header:
-            self._header = ["file_name", "text", *columns_of([record])]
-            write_text(table, csv_row(self._header))
-        with writing(table), table.open("ab") as file:
-            file.write(caption_row(record, self._header[2:]).encode(errors="backslashreplace"))
-            file.flush()
-            os.fsync(file.fileno())  # or a power cut could leave the record without its row
-        self._rows.add(record.id)
+    def _write(self, records: Iterable[ResultRecord]) -> None:
+        rewrite(self.path / RESULTS, "".join(f"{as_json(r.fields)}\n" for r in records).encode())
 
 
-def _is_whole_utf8(content: bytes) -> bool:
-    return content.endswith(b"\n") and content.decode(errors="ignore").encode() == content
+def read_with_edits(results: Path) -> list[ResultRecord]:
+    """The records of any results file. A folder's own get the edits that it has yet to take in."""
+    records, path = read_results(results), results.resolve()
+    if path.name != RESULTS or not is_split_folder(path.parent):
+        return records
+    edited = CaptionCopies(path.parent).with_edits(_by_name(records))
+    return [edited.get(record.id, record) for record in records]
 
 
-def _line(record: ResultRecord) -> str:
-    return f"{one_line(record.fields['caption'])}\n"
+def _by_name(records: Iterable[ResultRecord]) -> dict[str, ResultRecord]:
+    return {record.id: record for record in records if not record.is_failure}
+
+
+def _is_same_clip(own: ResultRecord | None, other: ResultRecord) -> bool:
+    """The same frames look alike, even where a new cut has given them other bytes."""
+    return bool(own and any(own.source.get(k) == other.source.get(k) for k in ("digest", "look")))
 
 
 def _review_key(cut: Cut, name: str) -> str:
