@@ -29,6 +29,11 @@ def test_every_command_and_flag_is_kept(released):
         assert not [flag for flag in added if commands[command][flag]["required"]]
 
 
+def is_kept(old, new):
+    """A parameter that had no default may gain one."""
+    return old.items() <= new.items()
+
+
 def test_every_exported_name_and_signature_is_kept(released):
     api = surface()["api"]
     for name, old in released["api"].items():
@@ -37,6 +42,6 @@ def test_every_exported_name_and_signature_is_kept(released):
             assert set(old.get(key, ())) <= set(new.get(key, ())), name
         was, now = old.get("parameters", []), new.get("parameters", [])
         positional = [parameter for parameter in was if parameter["kind"] != "KEYWORD_ONLY"]
-        assert now[: len(positional)] == positional, name
-        assert not [parameter for parameter in was if parameter not in now], name
+        assert len(now) >= len(positional) and all(map(is_kept, positional, now)), name
+        assert all(any(is_kept(old, new) for new in now) for old in was), name
         assert all("default" in parameter for parameter in now if parameter not in was), name

@@ -3,6 +3,7 @@
 import platform
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 from torch import Tensor, nn
@@ -39,7 +40,8 @@ class Int8Linear(nn.Module):
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
         weight = linear.weight.detach()
-        scales = weight.abs().amax(1).clamp_min(1e-12).double() / _LARGEST_WEIGHT
+        peaks = torch.maximum(weight.amax(1), -weight.amin(1))  # `abs` would copy the matrix
+        scales = peaks.clamp_min(1e-12).double() / _LARGEST_WEIGHT
         self.scales, self.zero_points = scales.float(), torch.zeros(len(weight), dtype=torch.long)
         self.bias = torch.zeros(len(weight)) if linear.bias is None else linear.bias.detach()
         self.uses_fbgemm = _has_fbgemm()
@@ -69,10 +71,15 @@ class Int8Linear(nn.Module):
 
 
 def quantize_linear_layers(model: nn.Module) -> None:
-    for parent in list(model.modules()):
-        for name, child in list(parent.named_children()):
-            if isinstance(child, nn.Linear):
-                setattr(parent, name, Int8Linear(child))
+    """Packing a layer takes one thread, and is much of a large model's loading time."""
+    layers = {name: m for name, m in model.named_modules() if isinstance(m, nn.Linear)}
+    # Around all the threads, because each puts back the filters that it found.
+    with (
+        warnings.catch_warnings(action="ignore"),
+        ThreadPoolExecutor(torch.get_num_threads()) as pool,
+    ):
+        for name, layer in zip(layers, pool.map(Int8Linear, layers.values()), strict=True):
+            model.set_submodule(name, layer)
 
 
 def smooth(norm: nn.LayerNorm, readers: Sequence[nn.Linear], sample: Tensor) -> None:
