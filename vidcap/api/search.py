@@ -85,10 +85,7 @@ def search_with_failures(
         paths = [record.locate() or record.place for record in records]
     extensions = VIDEO_EXTENSIONS | MOTION_EXTENSIONS
     sources = find_inputs(paths, extensions, files_from=files_from, exclude=exclude)
-    videos = [source for source in sources if source.path.suffix.lower() not in MOTION_EXTENSIONS]
-    takes = [source for source in sources if source.path.suffix.lower() in MOTION_EXTENSIONS]
-    if videos:
-        takes = [t for t in takes if t.path.suffix.lower() not in _ARRAYS or t.path in paths]
+    videos, takes = _by_kind(sources, paths)
     common: dict[str, Any] = {"top": top, "min_score": min_score, "device": device}
 
     matches: list[Match] = []
@@ -107,6 +104,23 @@ def search_with_failures(
         log.info("Nothing in %s fits. Try other words, or --min-score 0 without quotes.", searched)
     matches.sort(key=lambda match: (-match.score, -len(match.moments or ())))
     return matches[:top], failures
+
+
+def _by_kind(sources: Sequence[Source], given: Sequence[Path]) -> tuple[list[Source], list[Source]]:
+    """The videos, and the takes."""
+    acclaim = {s.path.parent for s in sources if s.path.suffix.lower() == ".amc"}
+    videos, takes, arrays = [], [], []
+    for source in sources:
+        suffix = source.path.suffix.lower()
+        if suffix in _ARRAYS and source.path not in given:
+            arrays.append(source)
+        elif suffix in MOTION_EXTENSIONS or suffix in _ARRAYS:
+            takes.append(source)
+        elif suffix != ".asf" or source.path.parent not in acclaim:  # there it is a skeleton
+            videos.append(source)
+    if videos and arrays:
+        log.info("Passed over %s among the videos. Name any takes.", counted(len(arrays), "array"))
+    return videos, takes if videos else takes + arrays
 
 
 def _records(files: Sequence[Path]) -> list[Any]:

@@ -81,7 +81,14 @@ def as_sidecar(result: Captioned) -> str:
 
 
 def as_line(match: Match) -> str:
-    return f"{match.score:6.3f}  {_times(match)}  {one_line(match.path)}"
+    """A file of several takes is followed by the take's number, as in its id."""
+    _, mark, take = match.id.rpartition("#")
+    is_take = (
+        mark and match.matched == "motion" and not PurePath(match.path).stem.endswith(mark + take)
+    )
+    return (
+        f"{match.score:6.3f}  {_times(match)}  {one_line(match.path)}{f'#{take}' * bool(is_take)}"
+    )
 
 
 def as_json(record: dict[str, Any]) -> str:
