@@ -19,7 +19,7 @@ from vidcap.video.models.smolvlm_shortcut import SmolVlm
 from vidcap.video.models.vlm import TransformersVlm
 from vidcap.video.options import Options
 
-CLIPS, STOCK_FRAMES = 12, 8
+CLIPS, STOCK_FRAMES = 8, 8
 
 
 def run(data: Path, work: Path, clips: int = CLIPS) -> Iterator[Row]:

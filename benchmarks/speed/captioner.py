@@ -94,7 +94,7 @@ def _plain_search(captioner: Captioner, clip: Clips, width: int) -> list[int]:
         for score, words in (beam for beam in beams if beam[1][-1] != EOS):
             prefix = torch.tensor([[words]], device=clip.tokens.device)
             log_p = captioner.head(captioner.decode(memory, prefix)[:, :, -1]).log_softmax(-1)
-            forbid(log_p, prefix, last=step == CAPTION_WORDS)
+            forbid(log_p, prefix, prefix.new_tensor([step]), CAPTION_WORDS)
             values, best = (part.tolist() for part in log_p[0, 0].topk(width))
             grown += [(score + v, [*words, word]) for v, word in zip(values, best, strict=True)]
         beams = sorted(grown, reverse=True)[:width]
