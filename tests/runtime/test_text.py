@@ -37,13 +37,14 @@ def test_too_few_letters_to_tell_by_are_never_misread(text, encoding, tmp_path):
 @pytest.mark.parametrize(
     "data",
     [
+        f"{ROWS}a,собака бежит\n{ROWS}".encode("cp1251"),
         "a.mp4,собака бежит по пляжу\n".encode("cp1251"),
         "a,一个男人在沙滩骑马".encode("gbk"),
         "a,café\n".encode() + "b,café\n".encode("cp1252"),
         "a,café".encode("utf-16")[:-1],
         b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR",
     ],
-    ids=["cp1251", "gbk", "two encodings", "cut short", "picture"],
+    ids=["one line of cp1251", "cp1251", "gbk", "two encodings", "cut short", "picture"],
 )
 def test_what_would_be_misread_is_refused(data, tmp_path):
     with pytest.raises(InputError, match="is not a text file"):

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from io import BytesIO
 from pathlib import Path
 
 import chardet
@@ -37,7 +38,12 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
     Any other `encoding` has to be named. The byte-order mark of UTF-16 or UTF-32 overrules it.
     """
     web = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(data, encoding_era=web, max_bytes=len(data) or 1, prefer_superset=True)
+    # Lines of plain ASCII tell nothing of a code page, and many of them outvote the rest.
+    lines = (line for line in BytesIO(data) if not line.isascii())
+    telling = data if b"\0" in data else b"".join(lines)
+    found = chardet.detect(
+        telling, encoding_era=web, max_bytes=len(data) or 1, prefer_superset=True
+    )
     guess = (found["encoding"] or "utf-8").lower()
     is_guessed = not encoding or guess in ("utf-16", "utf-32")
     try:
