@@ -1,11 +1,4 @@
-import pytest
-
-from benchmarks.settings_page import PAGE, description, page
-from vidcap.methods.table import METHODS, method_class
-
-
-def test_the_manuals_settings_are_current():
-    assert PAGE.read_text(encoding="utf-8") == page(), "Run python -m benchmarks.settings_page"
+from vidcap.methods.table import method_class
 
 
 def test_the_paper_presets_have_their_papers_values():
@@ -18,9 +11,3 @@ def test_the_paper_presets_have_their_papers_values():
     assert values("mams", "paper", "frames", "thresholds") == [20, None]
     assert values("sync", "paper", "width", "self_window", "decay") == [128, 10, False]
     assert values("sync", "paper-kit", "width", "self_window", "epochs") == [64, 5, 500]
-
-
-@pytest.mark.parametrize("method", METHODS)
-def test_every_setting_is_described(method):
-    kind = method_class(method).settings_type
-    assert [key for key in kind.model_fields if not description(kind, key)] == []

@@ -79,7 +79,7 @@ class TransformersEncoder(FrameEncoder):
 
     def precisions(self) -> tuple[str, ...]:
         *halves, full = super().precisions()
-        # Eight bits have been checked against float32 for this model only.
+        # Eight bits hold for this model. Some of DINOv2's frames fall below a cosine of 0.99.
         if self.name == ALIASES["siglip2"] and int8_is_fast(self.device):
             return (*halves, "int8", full)
         return (*halves, full)
