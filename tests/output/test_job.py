@@ -188,6 +188,41 @@ def test_sidecars_resume_and_keep_what_people_wrote(sources, caplog):
     assert mine.read_text() == "this is a\n"
 
 
+def copies(folder):
+    found = sorted(folder.glob(".vidcap-replaced/*/*"))
+    return {f"{file.parent.name}/{file.name}": file.read_text() for file in found}
+
+
+def test_force_keeps_a_copy_of_each_correction_once(sources):
+    mine = sources[0][1].with_suffix(".txt")
+    run(None, None, sources, sidecar=True)
+    for text in ("first", "second", "first"):
+        mine.write_text(text)
+        run(None, None, sources, sidecar=True, force=True)
+    assert mine.read_text() == "this is a\n"
+    assert copies(mine.parent) == {"1/a.txt": "first", "2/a.txt": "second"}
+
+
+@pytest.mark.parametrize("name", ["a.srt", "a.csv", "a.json", "a.txt", "a.vtt"])
+def test_force_keeps_a_copy_of_any_corrected_output(name, sources, tmp_path):
+    output = tmp_path / name
+    run(None, output, sources[:1])
+    run(None, output, sources[:1], force=True)
+    assert not copies(tmp_path) or name == "a.json"  # which has the input's stamp once it is old
+    output.write_text(corrected := output.read_text().replace("this is", "that was"))
+    run(None, output, sources[:1], force=True)
+    assert "this is" in output.read_text() and corrected in copies(tmp_path).values()
+
+
+def test_force_copies_no_sidecar_that_the_results_hold(sources, tmp_path):
+    output, folder = tmp_path / "out.jsonl", sources[0][1].parent
+    run(None, output, sources, sidecar=True)
+    review(output, a="reviewed", c=None)
+    (folder / "c.txt").write_text("typed")
+    run(None, output, sources, sidecar=True, force=True)
+    assert copies(folder) == {"1/c.txt": "typed"} and not (folder / "c.txt").exists()
+
+
 def test_sidecars_follow_the_results_file_with_no_model(sources, tmp_path):
     output, beside = tmp_path / "out.jsonl", [path.with_suffix(".txt") for _, path in sources]
     run(None, output, sources)

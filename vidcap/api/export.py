@@ -7,7 +7,14 @@ from pathlib import Path, PureWindowsPath
 
 from vidcap.errors import InputError, UsageError
 from vidcap.output import documents
-from vidcap.output.files import MARK, is_device, is_split_folder, rewrite, split_folder_of
+from vidcap.output.files import (
+    back_up,
+    is_device,
+    is_split_folder,
+    require_ours,
+    rewrite,
+    split_folder_of,
+)
 from vidcap.output.paths import relative
 from vidcap.output.reader import require_reviews_kept
 from vidcap.output.records import Result, ResultRecord
@@ -156,7 +163,8 @@ def _write_whole(
             outlet.put(render(records).decode())
         return
     if form == "html":
-        documents.prepare_file(file, force=force, mark=MARK)
+        documents.prepare_file(file, force=True)
+        require_ours(file, force=force)
     content, held = render(records), file.read_bytes() if file.is_file() else None
     if content == held:
         return
@@ -165,5 +173,7 @@ def _write_whole(
     documents.prepare_file(file, force=force or is_ours)
     with holding(file):
         require_reviews_kept(file, {record.id for record in every if record.is_reviewed})
+        if not is_ours:
+            back_up(file)
         rewrite(file, content)
     log.info("Wrote %s to %s.", counted(len(records), "result"), file)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from vidcap.errors import UsageError
-from vidcap.output.files import require_ours
+from vidcap.output.files import back_up, require_writable
 from vidcap.output.inputs import Source
 from vidcap.results import Caption, Failure
 from vidcap.runtime.storage import locked
@@ -43,7 +43,7 @@ def split_sources(
     if options.speech_only or options.timeline:
         flag = "--timeline" if options.timeline else "--speech-only"
         raise UsageError(f"--split gives each clip one caption, so it cannot go with {flag}.")
-    require_ours(path / TABLE, force=True)  # only that the folder can be written to
+    require_writable(path / TABLE)
     settings = options.identity() | {"min_seconds": f"{shortest:g}", "max_seconds": f"{longest:g}"}
     with locked(path):
         folder = SplitFolder(path, settings)
@@ -54,6 +54,9 @@ def split_sources(
         job = SplitJob(folder, options, (shortest, longest), force)
         if force:
             captioner.load()  # nothing is deleted for a model that cannot be had
+            back_up(path / TABLE)  # a person may have added columns
+            if not folder.cuts:
+                back_up(path / RESULTS)
             folder.remove(job.cuts_to_replace(sources))
         else:
             folder.require_ours()

@@ -19,7 +19,7 @@ def export(
         float | None,
         Option(metavar="P", help="Leave out captions below this confidence, from 0 to 1."),
     ] = None,
-    force: Annotated[bool, Option("--force", help="Replace output files that exist.")] = False,
+    force: options.Force = False,
 ) -> None:
     """Write finished results in another format, or as a page for review."""
     from vidcap.api.export import export

@@ -65,5 +65,5 @@ Output = Annotated[
     ),
 ]
 Force = Annotated[
-    bool, Option("--force", help="Replace output files that exist. A .jsonl is only added to.")
+    bool, Option("--force", help="Replace output files, and keep a copy in .vidcap-replaced.")
 ]

@@ -11,7 +11,7 @@ import numpy as np
 from vidcap.motion.files import Motion
 from vidcap.motion.files.bvh import Bvh
 from vidcap.motion.files.export import to_bvh
-from vidcap.output.files import require_ours
+from vidcap.output.files import back_up, require_writable
 from vidcap.results import Alignment
 from vidcap.runtime.storage import replacing, writing
 from vidcap.runtime.terminal import counted, log
@@ -25,7 +25,7 @@ class ClipFolder:
     """`moves/take3` gives FOLDER/moves/take3_01_walk.bvh, take3_02_turn_left.bvh and so on."""
 
     def __init__(self, folder: Path, force: bool) -> None:
-        require_ours(folder / "clip.bvh", force=True)  # only that the folder can be written to
+        require_writable(folder / "clip.bvh")
         self._folder, self._force = folder, force
         self._stems: set[str] = set()
 
@@ -50,6 +50,8 @@ class ClipFolder:
                 log.warning("Keeping %s, which exists already. --force replaces it.", path)
             elif frames := range(segment.start_frame, segment.end_frame):
                 bvh = to_bvh(motion.recording, frames, motion.fps)
+                if path not in earlier:
+                    back_up(path)
                 with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
                     write_bvh(bvh, file)
                 written += 1

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from vidcap.errors import UsageError, suggest
-from vidcap.output.files import is_device, require_ours
+from vidcap.output.files import is_device, require_ours, require_writable
 from vidcap.output.formats import (
     Captioned,
     as_array,
@@ -152,9 +152,13 @@ def require_not_an_input(output: Path, inputs: Iterable[Path]) -> None:
             raise UsageError(f"{output}: is an input or one of their kind. Name another --output.")
 
 
-def prepare_file(output: Path, *, force: bool, mark: str | None = None) -> None:
+def prepare_file(output: Path, *, force: bool) -> None:
+    """With `force`, it is for the writer to back up what it replaces."""
     if output.is_dir():
         raise UsageError(f"{output}: is a folder. Only subtitles go to one; name a file in it.")
-    require_ours(output, force=force, mark=mark)
+    if force:
+        require_writable(output)
+    else:
+        require_ours(output, force=False, mark=None)
     with writing(output):
         output.parent.mkdir(parents=True, exist_ok=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from vidcap.errors import InputError, StorageError, UsageError
-from vidcap.output.files import already_exists, require_none_dropped, rewrite
+from vidcap.output.files import already_exists, back_up, require_none_dropped, rewrite
 from vidcap.output.jsonl import ResultLog
 from vidcap.output.ledger import Ledger, is_at, is_result_of, require_settings
 from vidcap.output.reader import read_records, require_reviews_kept
@@ -146,6 +146,8 @@ class Draft:
                 "results are kept: repeat the command."
             )
         content = self._render([*self._records()]).encode(errors="backslashreplace")
+        if self._is_replacing:
+            back_up(self.name, unless=content)
         self._note(_hash(content))
         rewrite(self.name, content)
         self._stamp, self._is_behind = stamp(self.name), False

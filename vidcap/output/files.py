@@ -1,35 +1,68 @@
-"""Which files vidcap may write: new ones, and its own."""
+"""Which files vidcap may write, and the copy that it keeps of what a person may have written."""
 
+import filecmp
 import os
 import re
+import shutil
 from collections.abc import Collection
 from pathlib import Path
 
 from vidcap.errors import StorageError, UsageError
-from vidcap.runtime.storage import replacing
-from vidcap.runtime.terminal import counted
+from vidcap.runtime.storage import replacing, writing
+from vidcap.runtime.terminal import counted, log
 
 MARK = "Made by vidcap"  # in the metadata of every picture and page
 SPLIT_NOTES = ".vidcap-split"  # marks a folder that `caption --split` made
+REPLACED = ".vidcap-replaced"
 
 _HEAD_BYTES = 4096
 
 
-def require_ours(path: Path, *, force: bool, mark: str | None = MARK) -> None:
-    """Refuse to replace a file without `force`, unless the pattern `mark` is near its start.
-
-    Call this before the work starts. It also fails if the folder cannot be written to.
-    """
+def require_writable(path: Path) -> None:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir():
         raise UsageError(f"{path}: cannot be written, because {folder} is a file.")
     if not os.access(folder, os.W_OK):
         raise StorageError(f"{path}: cannot write: the folder is read-only. Choose another.")
-    if path.is_file() and not force:
+
+
+def require_ours(path: Path, *, force: bool, mark: str | None = MARK) -> None:
+    """Refuse to replace a file unless the pattern `mark` is near its start. `force` backs it up.
+
+    Call this before the work starts. It also fails if the folder cannot be written to.
+    """
+    require_writable(path)
+    if path.is_file():
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
         if head and not (mark and re.search(mark.encode(), head)):
-            raise already_exists(path)
+            if not force:
+                raise already_exists(path)
+            back_up(path)
+
+
+def back_up(path: Path, unless: bytes = b"", quiet: bool = False) -> Path | None:
+    """Copy a file that is about to be replaced, `unless` it has this content, into REPLACED/N/.
+
+    A person's text cannot be told from a model's, so even --force keeps it. N is the first number
+    that is free for that name, so no copy replaces another. Returns the copy.
+    """
+    with writing(path):
+        if not (path.is_file() and (size := path.stat().st_size)):
+            return None
+        if size == len(unless) and path.read_bytes() == unless:
+            return None
+        number = 1
+        while (copy := path.parent / REPLACED / str(number) / path.name).exists():
+            if filecmp.cmp(path, copy, shallow=False):
+                return copy
+            number += 1
+    with replacing(copy) as temporary:
+        shutil.copy2(path, temporary)
+        temporary.chmod(temporary.stat().st_mode | 0o200)  # a read-only file cannot be synced
+    if not quiet:
+        log.info("Kept the earlier %s as %s.", path.name, copy)
+    return copy
 
 
 def already_exists(path: Path) -> UsageError:

@@ -103,12 +103,6 @@ def as_array(lines: Iterable[str]) -> str:
     return "[\n" + body + "\n]\n" if (body := ",\n".join(lines)) else "[]\n"
 
 
-def as_csv(records: Sequence[ResultRecord]) -> str:
-    columns = columns_of(records)
-    rows = (caption_row(record, columns) for record in records)
-    return csv_row(["file_name", "text", *columns]) + "".join(rows)
-
-
 def columns_of(records: Iterable[ResultRecord]) -> list[str]:
     """The columns after `file_name,text`."""
     keys: set[str] = set()

@@ -6,9 +6,9 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from vidcap.output.files import already_exists, require_none_dropped, require_ours
-from vidcap.output.formats import as_json, csv_row
-from vidcap.runtime.storage import write_text
+from vidcap.output.files import already_exists, back_up, require_none_dropped, require_ours
+from vidcap.output.formats import as_array, as_json, csv_row
+from vidcap.runtime.storage import write_bytes
 
 _COLUMNS = ["id", "caption", "model"]
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
@@ -34,12 +34,13 @@ def write_predictions(
     rows = [(clip, text, model) for clip, text in captions.items()]
     suffix = path.suffix.lower()
     if delimiter := _DELIMITERS.get(suffix):
-        write_text(path, "".join(csv_row(row, delimiter) for row in [_COLUMNS, *rows]))
-        return
-    lines = [as_json(dict(zip(_COLUMNS, row, strict=True))) for row in rows]
-    write_text(
-        path, "\n".join(lines) + "\n" if suffix == ".jsonl" else "[\n" + ",\n".join(lines) + "\n]\n"
-    )
+        text = "".join(csv_row(row, delimiter) for row in [_COLUMNS, *rows])
+    else:
+        lines = [as_json(dict(zip(_COLUMNS, row, strict=True))) for row in rows]
+        text = "\n".join(lines) + "\n" if suffix == ".jsonl" else as_array(lines)
+    content = text.encode(errors="backslashreplace")
+    back_up(path, unless=content)
+    write_bytes(path, content)
 
 
 def _saved_ids(path: Path) -> list[str]:

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from vidcap.output import segments
-from vidcap.output.files import is_device, require_ours
+from vidcap.output.files import back_up, is_device, require_writable
 from vidcap.output.formats import as_json, as_text, caption_row, columns_of, csv_row, segment_rows
 from vidcap.output.records import ResultRecord
 from vidcap.results import Failure
-from vidcap.runtime.storage import replacing, write_text, writing
+from vidcap.runtime.storage import replacing, write_bytes, writing
 from vidcap.runtime.terminal import counted, log
 
 Render = Callable[[ResultRecord], str]
@@ -134,10 +134,11 @@ class FileEach:
         self.finished = {c for c, path in wanted.items() if not force and os.path.lexists(path)}
         for path in {wanted[c].parent: wanted[c] for c in wanted.keys() - self.finished}.values():
             if is_certain:
-                require_ours(path, force=True)
+                require_writable(path)
         self.sync = True  # unless the files can be made again at once, with no model
         self._written: list[Path] = []
         self._kept: list[Path] = []
+        self._copies: list[Path] = []
 
     def skip(self, clip: str) -> None:
         self._kept.append(self._target(clip))
@@ -149,14 +150,16 @@ class FileEach:
         for record in (record for record in records if not record.is_failure):
             target = self._target(record.input_id, record.id)
             text = None if record.rejected else self._render(record)
-            if os.path.lexists(target) and not self._force:
+            if os.path.lexists(target):
                 earlier = [old for old in superseded if old.id == record.id]
                 if (held := _text_in(target)) == text and text is not None:
                     continue
                 versions = [record, record.unreviewed(), *earlier]
                 if all(held != self._render(version) for version in versions):
-                    self._kept.append(target)
-                    continue
+                    if not self._force:
+                        self._kept.append(target)
+                        continue
+                    self._back_up(target)
             if text is not None:
                 with replacing(target, sync=self.sync) as temporary:
                     temporary.write_bytes(text.encode(errors="backslashreplace"))
@@ -170,11 +173,18 @@ class FileEach:
         if self._written:
             more = f" and {len(self._written) - 1:,} more" if self._written[1:] else ""
             log.info("Wrote %s%s", self._written[0], more)
+        if self._copies:
+            replaced = counted(len(self._copies), "earlier file")
+            log.info("Kept a copy of %s, such as %s.", replaced, self._copies[0])
         if self._kept:
             log.warning(
                 "Keeping %s already there, such as %s. Use --force to replace.",
                 *(counted(len(self._kept), f"{self._suffix} file"), self._kept[0]),
             )
+
+    def _back_up(self, path: Path) -> None:
+        if copy := back_up(path, quiet=True):
+            self._copies.append(copy)
 
     def _target(self, clip: str, result_id: str = "") -> Path:
         return Path(f"{self._stems[clip]}{result_id.removeprefix(clip)}{self._suffix}")
@@ -187,6 +197,7 @@ class FileEach:
         while number > 1 and (take := f"{clip}#{number}") not in self._stems:
             if not os.path.lexists(target := self._target(clip, take)):
                 return
+            self._back_up(target)
             _remove(target, "is of a take that its file no longer has")
             number += 1
 
@@ -208,7 +219,9 @@ class OneDocument:
             with Outlet(output) as outlet:
                 outlet.put(self._render(record))
         else:
-            write_text(output, self._render(record))
+            content = self._render(record).encode(errors="backslashreplace")
+            back_up(output, unless=content)
+            write_bytes(output, content)
 
 
 def _text_in(path: Path) -> str | None:
