@@ -15,6 +15,7 @@ from tests.output.writing import lines_of
 from tests.video.scenes.test_camera import texture
 from tests.video.sounds import tone, write_talkie
 from tests.video.videos import distance, scene, write_video
+from vidcap.corpus.captions import read_references
 from vidcap.errors import UsageError
 from vidcap.video.describer import Description, Shown
 from vidcap.video.read.frames import every_frame, sample_frames
@@ -260,6 +261,23 @@ def test_an_edit_to_any_copy_outlives_an_older_review_and_so_does_a_column():
         assert [r.caption for r in vidcap.export(results)] == ["=Typed; so.", "Old.", "Edited."]
         assert [row["text"] for row in table().values()] == ["'=Typed; so.", "Old.", "Edited."]
         assert [row["-1"] for row in table().values()] == ["-1"] * 3
+
+
+@pytest.mark.parametrize("name", ["out", "out/metadata.csv", "out/captions.jsonl"])
+def test_training_sees_an_edit_at_once(name):
+    split()
+    Path(f"out/{NAMES[0]}.txt").write_text("Typed.")
+    rows = Path("out/metadata.csv")
+    rows.write_text(rows.read_text().replace("Shot 2.", "Tabled.", 1))
+    assert [*read_references(Path(name)).values()] == [["Typed."], ["Tabled."], ["Shot 2."]]
+
+
+def test_a_new_cut_keeps_a_copy_of_added_columns():
+    split()
+    rows = Path("out/metadata.csv")
+    rows.write_text(widened := rows.read_text().replace("\n", ",mine\n"))
+    split(force=True)
+    assert Path("out/.vidcap-replaced/1/metadata.csv").read_text() == widened
 
 
 def test_nothing_else_replaces_the_folders_captions(cli):

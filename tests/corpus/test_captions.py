@@ -289,19 +289,23 @@ def test_a_list_of_prompts_goes_with_its_list_of_videos(tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "## Scene\nA man rides.\n\n## Camera\n- It pans **left**.",
-        "A man rides.\n\nIt pans left.\n",
-        "A man rides. It\npans left.",
+        "## Scene\nA man rides. He waves.\n## Camera\n- It pans **left**.",
+        "A man rides. He waves.\n\nIt pans left.\n",
+        "A man rides. He waves. It\npans left.",
     ],
 )
-def test_a_caption_in_several_lines_is_warned_of_and_joined_by_a_setting(text, tmp_path, caplog):
+def test_a_caption_in_several_lines_is_joined(text, tmp_path, caplog):
     saved(tmp_path, "a.txt", text)
-    (row,) = read_rows(tmp_path, CaptionFormat(caption_per="file"))
-    assert row.text == "A man rides. It pans left."
+    assert [row.text for row in read_rows(tmp_path)] == ["A man rides. He waves. It pans left."]
     assert len(read_rows(tmp_path, CaptionFormat(caption_per="line"))) == 2
     assert not caplog.text
-    assert len(read_rows(tmp_path)) == 2
-    assert 'caption_per = "file"' in caplog.text
+
+
+def test_spaced_lines_are_warned_of_and_joined_by_a_setting(tmp_path, caplog):
+    saved(tmp_path, "a.txt", "A man rides.\n\nIt pans left.\n")
+    (row,) = read_rows(tmp_path, CaptionFormat(caption_per="file"))
+    assert row.text == "A man rides. It pans left." and not caplog.text
+    assert len(read_rows(tmp_path)) == 2 and 'caption_per = "file"' in caplog.text
 
 
 def test_the_last_line_of_an_id_counts_in_vidcaps_own_output(tmp_path):

@@ -4,17 +4,21 @@ import io
 import re
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
-from vidcap.corpus.config import CaptionFormat
+from vidcap.corpus.config import CaptionFormat, PredictionColumns
 from vidcap.corpus.json_rows import json_rows
 from vidcap.corpus.rows import Row, Unreadable, as_id, as_texts, within
 from vidcap.corpus.tables import table_rows
-from vidcap.errors import InputError
+from vidcap.errors import InputError, UsageError
+from vidcap.output.files import split_folder_of
+from vidcap.output.formats import as_array
 from vidcap.output.inputs import without_extension
 from vidcap.output.reader import is_torn
 from vidcap.runtime.terminal import log
 from vidcap.runtime.text import decode, read_bytes, read_text
+from vidcap.video.split.folder import RESULTS, read_with_edits
 
 MAX_UNPACKED_BYTES = 128 << 20
 
@@ -29,7 +33,7 @@ _CAPTION_LISTS = ("caption.txt", "captions.txt")
 def file_rows(path: Path, form: CaptionFormat) -> list[Row]:
     with within(path):
         try:
-            rows = _parsed(path, form)
+            rows = (_reviewed if split_folder_of(path) else _parsed)(path, form)
         except MemoryError:
             rows = None  # what was read so far is freed only once this block has ended
         if rows is None:
@@ -66,6 +70,18 @@ def _names_clips(lines: list[str], videos: list[str]) -> bool:
     stems = {Path(without_extension(video)).name for video in videos}
     starts = (re.split(r"[\s,;|:]", line.strip(), maxsplit=1)[0] for line in lines)
     return 2 * sum(Path(without_extension(start)).name in stems for start in starts) > len(lines)
+
+
+def _reviewed(path: Path, form: CaptionFormat) -> list[Row]:
+    """A folder of `caption --split` has three copies of a caption, and a person may edit any."""
+    if path.name == RESULTS:
+        return json_rows(as_array(record.text for record in read_with_edits(path)), form.columns)
+    rows, corrections = _parsed(path, form), {}
+    if not (form.columns.caption or isinstance(form.columns, PredictionColumns)):
+        with suppress(InputError, UsageError):  # the table may be all that is left, or rearranged
+            records = read_with_edits(path.with_name(RESULTS))
+            corrections = {r.id: r.correction for r in records if r.correction}
+    return [row._replace(text=corrections.pop(without_extension(row.id), row.text)) for row in rows]
 
 
 def _parsed(path: Path, form: CaptionFormat) -> list[Row]:

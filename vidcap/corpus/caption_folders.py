@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from vidcap.corpus.caption_files import file_rows, paired_rows
@@ -18,6 +19,7 @@ _METADATA = ("metadata.csv", "metadata.jsonl")
 _HEADING = re.compile(r"#{1,6} .*|\*\*[^*.]+\*\*:?|[-=*_]{3,}")  # or a rule, in Markdown
 _MARKUP = re.compile(r"^(?:[-*•]|\d+[.)]) |\*\*")
 _WRAPPED = re.compile(r"[A-Z].*[^.!?\n]\n(?:.*\n)*[a-z].*[.!?]")
+_TWO_SENTENCES = re.compile(r"[a-z]{3}[.!?] [A-Z]")
 
 
 def folder_rows(folder: Path, form: CaptionFormat) -> list[Row]:
@@ -54,9 +56,9 @@ def _text_rows(files: dict[str, Path], form: CaptionFormat) -> Iterator[Row]:
         text = read_text(file, form.encoding).strip()
         lines = [line for line in map(str.strip, text.split("\n")) if line]
         body = [line for line in lines if not _HEADING.fullmatch(line)]
-        if form.caption_per == "file":
+        if form.caption_per == "file" or (form.caption_per is None and _is_prose(text, lines)):
             body = [" ".join(_MARKUP.sub("", line) for line in body)]
-        elif len(body) > 1 and (body != lines or "\n\n" in text or _WRAPPED.fullmatch(text)):
+        elif len(body) > 1 and (body != lines or "\n\n" in text):
             prose.append(file)
         with within(file):
             yield from [_text_row(clip, line) for line in body or [""]]
@@ -66,6 +68,14 @@ def _text_rows(files: dict[str, Path], form: CaptionFormat) -> Iterator[Row]:
             '%s. In data.toml, set `caption_per = "file"` if so, or `caption_per = "line"` if not.',
             *(counted(len(prose), "file"), prose[0]),
         )
+
+
+def _is_prose(text: str, lines: list[str]) -> bool:
+    """Whether it is plainly one caption: wrapped, in sections, or in paragraphs of sentences."""
+    sections = [is_heading for is_heading, _ in groupby(map(_HEADING.fullmatch, lines), bool)]
+    has_sections = sections[:4] == [True, False, True, False]
+    has_paragraphs = "\n\n" in text and _TWO_SENTENCES.search(text)
+    return bool(has_sections or has_paragraphs or _WRAPPED.fullmatch(text))
 
 
 def _text_row(clip: str, line: str) -> Row:
