@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vidcap.api.aligner import load_captioner
+from vidcap.api.keywords import share_of, takes, without_share_of
 from vidcap.errors import InputError, UsageError, VidcapError, first_line
 from vidcap.motion.align import Aligned, in_view
 from vidcap.motion.body import FPS
 from vidcap.motion.files import Motion, each_motion, read_motions
-from vidcap.motion.options import reading_options
+from vidcap.motion.options import AlignOptions
 from vidcap.motion.split import ClipFolder
 from vidcap.output.files import require_ours
 from vidcap.output.inputs import MOTION_EXTENSIONS, Source
 from vidcap.output.job import Job, collect
 from vidcap.results import Alignment, Failure
-from vidcap.runtime.fingerprint import fingerprint
 from vidcap.runtime.storage import optional_path
 from vidcap.runtime.terminal import counted, log
 
@@ -33,35 +33,12 @@ AnyPath = str | PathLike[str]
 class Aligner:
     """A loaded motion model, and how to read the files that it is given."""
 
-    def __init__(
-        self,
-        model: AnyPath | None = None,
-        *,
-        fps: float | None = None,
-        joint_map: AnyPath | None = None,
-        layout: str | None = None,
-        take: str | None = None,
-        text: str | None = None,
-        split: AnyPath | None = None,
-        force: bool = False,
-        device: str = "auto",
-    ) -> None:
-        if text is not None and not any(map(str.isalnum, text)):
-            raise UsageError('--text needs words to time, as in: --text "walks, then sits down"')
-        self._reading = reading_options(fps, joint_map, layout)
-        self._reading["take"] = None if take is None else str(take)
-        self._text = text
-        self._clips = None if split is None else ClipFolder(Path(split), force)
-        self._captioner = load_captioner(model, device)
+    def __init__(self, options: AlignOptions, force: bool = False) -> None:
+        self.options, self._reading = options, options.reading()
+        self._clips = None if options.split is None else ClipFolder(Path(options.split), force)
+        self._captioner = load_captioner(options.model, options.device)
         self._told: set[str] = set()
-        settings = {
-            "fps": fps and f"{fps:g}",
-            "joint_map": joint_map and fingerprint([Path(joint_map)]),
-            "layout": self._reading["layout"],
-            "take": self._reading["take"],
-            "text": text,
-        }
-        self.identity = self._captioner.identity | {k: str(v) for k, v in settings.items() if v}
+        self.identity = self._captioner.identity | options.identity()
 
     def align_files(self, sources: Iterable[Source]) -> Iterator[Aligned | Failure]:
         """A result for each motion. Those of a file that holds several are `id#0`, `id#1`, ..."""
@@ -105,7 +82,7 @@ class Aligner:
 
     def _align(self, source: Source, motion: Motion) -> Aligned:
         seen, first_frame = in_view(motion)
-        aligned = self._captioner.align(source, seen, self._text)
+        aligned = self._captioner.align(source, seen, self.options.text)
         if seen is not motion:
             first = round(first_frame * FPS / motion.fps)
             attention = [(first + frame, weights) for frame, weights in aligned.attention]
@@ -127,33 +104,20 @@ class Aligner:
             log.warning("%s: states %g fps itself, so --fps is not used.", path, motion.fps)
 
 
+@takes(AlignOptions, Job)
 def align(
     motions: AnyPath | np.ndarray | Iterable[AnyPath | np.ndarray],
     *,
-    model: AnyPath | None = None,
-    fps: float | None = None,
-    joint_map: AnyPath | None = None,
-    layout: str | None = None,
-    take: str | None = None,
-    text: str | None = None,
-    split: AnyPath | None = None,
     plot: AnyPath | None = None,
-    format: str | None = None,
-    output: AnyPath | None = None,
-    sidecar: bool = False,
-    force: bool = False,
-    files_from: AnyPath | None = None,
-    shard: str | None = None,
-    exclude: str | Sequence[str] = (),
     max_failures: int | None = None,
-    device: str = "auto",
+    **options: Any,
 ) -> list[Alignment | Failure]:
     """Caption the motions in files, folders or NumPy arrays, and time each word and each action.
 
     `model` is a run of the method actions or sync, or by default the starter. `fps` is for inputs
     that state no frame rate, and `layout` names the order of an array's joints. `take` chooses one
     take of a file, by its name or its number. With `text`, your own caption is timed instead of a
-    new one. `split` is a folder that gets each segment as a BVH file. The arguments from `plot` on
+    new one. `split` is a folder that gets each segment as a BVH file. The other arguments
     are the flags of `vidcap align`, and work as in `caption`.
 
     An array may have any shape that a .npy file may, such as (frames, joints, 3). Its id is
@@ -165,33 +129,13 @@ def align(
     paths = [Path(item) for item in inputs if isinstance(item, str | PathLike)]
     if len(arrays) + len(paths) < len(inputs):
         raise UsageError("align takes paths and NumPy arrays. Convert others with numpy.asarray.")
-    if arrays and (plot or format or output or sidecar):
+    flags = share_of(Job, options)
+    if arrays and (plot or any(map(flags.get, ("format", "output", "sidecar")))):
         raise UsageError("Only the results of files can be written or drawn. Save the array first.")
-    aligner = Aligner(
-        model,
-        fps=fps,
-        joint_map=joint_map,
-        layout=layout,
-        take=take,
-        text=text,
-        split=split,
-        force=force,
-        device=device,
-    )
+    aligner = Aligner(AlignOptions(**without_share_of(Job, options)), flags.get("force", False))
     results: list[Alignment | Failure] = []
-    if paths or files_from or not arrays:
-        job = Job(
-            paths,
-            MOTION_EXTENSIONS,
-            format=format,
-            output=output,
-            sidecar=sidecar,
-            force=force,
-            files_from=files_from,
-            shard=shard,
-            exclude=exclude,
-        )
-        results += run_job(job, aligner, optional_path(split), optional_path(plot))
+    if paths or flags.get("files_from") or not arrays:
+        results += run_job(Job(paths, MOTION_EXTENSIONS, **flags), aligner, optional_path(plot))
     for number, array in enumerate(arrays):
         results += _results(
             aligner.align_array(array, f"array-{number}" if arrays[1:] else "array")
@@ -199,9 +143,9 @@ def align(
     return collect(results, max_failures)
 
 
-def run_job(job: Job, aligner: Aligner, split: Path | None, plot: Path | None) -> Iterator[Any]:
+def run_job(job: Job, aligner: Aligner, plot: Path | None) -> Iterator[Any]:
     """Yield each result once it is written."""
-    if split:
+    if split := optional_path(aligner.options.split):
         job.sources = _without_earlier_clips(job.sources, split, named=set(job.given))
     if plot:
         from vidcap.motion.plot import require_plot_format, write_plot

@@ -9,6 +9,7 @@ from typing import Any
 from vidcap.api.describers import load_describer
 from vidcap.api.explain import draw_explanation, require_explainable
 from vidcap.api.export import review_page
+from vidcap.api.keywords import share_of, takes, without_share_of
 from vidcap.errors import InputError, UsageError
 from vidcap.output.inputs import VIDEO_EXTENSIONS, Source
 from vidcap.output.job import Job, collect
@@ -18,7 +19,7 @@ from vidcap.runtime.parallel import world_size
 from vidcap.runtime.storage import optional_path
 from vidcap.video.describer import Describer
 from vidcap.video.inputs import each_video
-from vidcap.video.options import DEFAULT_MODEL, Options, takes_options
+from vidcap.video.options import DEFAULT_MODEL, Options
 from vidcap.video.pipeline import Pipeline
 
 
@@ -33,7 +34,7 @@ class Captioner:
     RGB array of shape (frames, height, width, 3), or a list of arrays or PIL images.
     """
 
-    @takes_options
+    @takes(Options)
     def __init__(self, model: str | PathLike[str] = DEFAULT_MODEL, **options: Any) -> None:
         self.options = Options(model=str(model), **options)
         self._pipeline = Pipeline(self.options, load_describer)
@@ -66,21 +67,14 @@ class Captioner:
             )
 
 
-@takes_options
+@takes(Job, Options)
 def caption(
     videos: str | PathLike[str] | Sequence[str | PathLike[str]],
     *,
-    format: str | None = None,
-    output: str | PathLike[str] | None = None,
-    sidecar: bool = False,
-    force: bool = False,
     split: str | PathLike[str] | None = None,
     min_seconds: float | None = None,
     max_seconds: float | None = None,
     explain: str | PathLike[str] | None = None,
-    files_from: str | PathLike[str] | None = None,
-    shard: str | None = None,
-    exclude: str | Sequence[str] = (),
     max_failures: int | None = None,
     **options: Any,
 ) -> list[Caption | Failure]:
@@ -92,17 +86,9 @@ def caption(
     exist gives no result. More than `max_failures` failures raise `VidcapError` at the end.
     `Captioner` keeps a model loaded between calls.
     """
-    job = Job(
-        [videos] if isinstance(videos, str | PathLike) else videos,
-        VIDEO_EXTENSIONS,
-        format=format,
-        output=output,
-        sidecar=sidecar,
-        force=force,
-        files_from=files_from,
-        shard=shard,
-        exclude=exclude,
-    )
+    paths = [videos] if isinstance(videos, str | PathLike) else videos
+    job = Job(paths, VIDEO_EXTENSIONS, **share_of(Job, options))
+    options = without_share_of(Job, options)
     lengths = {"min_seconds": min_seconds, "max_seconds": max_seconds}
     results = run_job(job, optional_path(explain), optional_path(split), lengths, **options)
     return collect(results, max_failures)

@@ -78,18 +78,10 @@ def align(
         raise UsageError("Give a motion file or a folder, as in: vidcap align motion.npy")
 
     from vidcap.api.align import Aligner, run_job
+    from vidcap.api.keywords import share_of
+    from vidcap.motion.options import AlignOptions
     from vidcap.output.inputs import MOTION_EXTENSIONS
 
     job = job_from_flags(motions, MOTION_EXTENSIONS, context.params)
-    aligner = Aligner(
-        model,
-        fps=fps,
-        joint_map=joint_map,
-        layout=layout,
-        take=take,
-        text=text,
-        split=split,
-        force=force,
-        device=device,
-    )
-    see_through(run_job(job, aligner, split, plot), max_failures)
+    aligner = Aligner(AlignOptions(**share_of(AlignOptions, context.params)), force)
+    see_through(run_job(job, aligner, plot), max_failures)

@@ -1,6 +1,5 @@
 """`vidcap caption`."""
 
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated
 
@@ -131,10 +130,11 @@ def caption(
         raise UsageError("Give a video or a folder, as in: vidcap caption video.mp4")
 
     from vidcap.api.caption import run_job
+    from vidcap.api.keywords import share_of
     from vidcap.output.inputs import VIDEO_EXTENSIONS
     from vidcap.video.options import Options
 
     job = job_from_flags(videos, VIDEO_EXTENSIONS, context.params)
-    given = {field.name: context.params[field.name] for field in fields(Options)}
+    given = share_of(Options, context.params)
     lengths = {"min_seconds": min_seconds, "max_seconds": max_seconds}
     see_through(run_job(job, explain, split, lengths, **given), max_failures)

@@ -54,12 +54,12 @@ def write_page(path: Path, assessment: Assessment, device: str) -> None:
 
 def _alignment_plotter(run: Path, dataset: Dataset, device: str) -> Callable[[Clip], bytes]:
     from vidcap.api.align import Aligner
+    from vidcap.motion.options import AlignOptions
     from vidcap.motion.plot import chart
 
     config = dataset.config
-    aligner = Aligner(
-        run, fps=config.fps, joint_map=config.joint_map, layout=config.layout, device=device
-    )
+    reading = {key: getattr(config, key) for key in ("fps", "joint_map", "layout")}
+    aligner = Aligner(AlignOptions(model=run, device=device, **reading))
 
     def plot(clip: Clip) -> bytes:
         aligned = aligner.align_clip(clip)
