@@ -21,6 +21,7 @@ from vidcap.cli import (
     info,
     pool,
     search,
+    settings,
     train,
 )
 from vidcap.cli.console import show_log
@@ -92,6 +93,7 @@ app.command()(check.check)
 app.command()(extract.extract)
 app.command()(pool.build_pos_pool)
 app.command()(train.train)
+app.command()(settings.settings)
 app.command()(evaluate.evaluate)
 app.command()(info.info)
 app.command()(download.download)
