@@ -24,12 +24,12 @@ LIMIT_MIB = 64  # for the checkout and the bundle together
 ON_HOST = {
     *("torch", "torchvision", "numpy", "scipy", "h5py", "pillow", "matplotlib", "psutil"),
     *("opencv-python-headless", "safetensors", "tokenizers", "hf-xet", "regex", "pyyaml"),
-    *("jinja2", "rich", "tqdm", "packaging", "charset-normalizer"),
+    *("jinja2", "rich", "tqdm", "packaging", "markdown-it-py"),
 }
 # The check does without these.
 UNUSED = {
     *("spacy", "open-clip-torch", "pycocoevalcap", "decord", "silero-vad"),
-    *("c3d", "ufbx", "onnxruntime", "rapidocr", "opencc"),
+    *("c3d", "ufbx", "onnxruntime", "rapidocr", "opencc", "wordfreq"),
 }
 
 
