@@ -48,6 +48,24 @@ def test_every_step_is_the_same_program_and_waits_for_nothing(captioner, kind):
     assert not waiting & {operation for operation, _ in first}
 
 
+@pytest.mark.parametrize(("name", "kind"), [("encoder-decoder", BeamSearch), ("copying", Sampling)])
+@torch.no_grad()
+def test_a_step_compiles_to_one_graph_once(name, kind):
+    captioner, batch = ALL[name]().eval(), scored_clips()
+    options = {"static": True} if kind is BeamSearch else {}
+    plain, compiled = (kind(captioner, batch, 3, SIZE.max_words, **options) for _ in range(2))
+    torch.compiler.reset()
+    step = torch.compile(compiled.step, fullgraph=True, backend="eager")
+    compiled.step()  # the first one makes the cache
+    step()
+    with torch.compiler.set_stance("fail_on_recompile"):
+        step()
+        step()
+    for _ in range(4):
+        plain.step()
+    assert torch.equal(compiled.words, plain.words) and compiled.newest == 4
+
+
 @pytest.mark.parametrize("kind", [BeamSearch, Sampling])
 @torch.no_grad()
 def test_a_step_reads_no_value_back(captioner, kind):
