@@ -272,6 +272,18 @@ def test_training_sees_an_edit_at_once(name):
     assert [*read_references(Path(name)).values()] == [["Typed."], ["Tabled."], ["Shot 2."]]
 
 
+def test_a_stopped_replacement_goes_on_when_it_is_repeated(model):
+    split()
+    model.calls, model.stop_at = 0, 3
+    with pytest.raises(KeyboardInterrupt):
+        split(force=True)
+    split(force=True)
+    assert model.calls == 4
+    split(force=True)
+    assert model.calls == 7
+    assert_holds(NAMES)
+
+
 def test_a_new_cut_keeps_a_copy_of_added_columns():
     split()
     rows = Path("out/metadata.csv")

@@ -9,13 +9,16 @@ from vidcap.errors import UsageError
 from vidcap.output.files import back_up, require_writable
 from vidcap.output.inputs import Source
 from vidcap.results import Caption, Failure
-from vidcap.runtime.storage import locked
+from vidcap.runtime.storage import locked, write_text, writing
 from vidcap.runtime.terminal import counted, log
+from vidcap.runtime.text import read_lines
 from vidcap.video.options import Options
 from vidcap.video.split.copies import TABLE
-from vidcap.video.split.folder import NOTES, RESULTS, SplitFolder
+from vidcap.video.split.folder import NOTES, RESULTS, Cut, SplitFolder
 from vidcap.video.split.job import SplitJob
 from vidcap.video.split.plan import MAX_SECONDS, MIN_SECONDS
+
+_SPARED = "spared.txt"  # while a job with --force is unfinished: the cuts that were there before it
 
 
 class ClipCaptioner(Protocol):
@@ -54,17 +57,31 @@ def split_sources(
         job = SplitJob(folder, options, (shortest, longest), force)
         if force:
             captioner.load()  # nothing is deleted for a model that cannot be had
-            back_up(path / TABLE)  # a person may have added columns
-            if not folder.cuts:
-                back_up(path / RESULTS)
-            folder.remove(job.cuts_to_replace(sources))
+            _make_room(folder, job.cuts_to_replace(sources))
         else:
             folder.require_ours()
         clips = []
         for result in job.run(sources, captioner.stream):
             clips += [result.id] if isinstance(result, Caption) else []
             yield result
+        with writing(path):
+            (path / NOTES / _SPARED).unlink(missing_ok=True)
         _report(folder, clips, job.left_out, shortest)
+
+
+def _make_room(folder: SplitFolder, cuts: Sequence[Cut]) -> None:
+    """Remove the older cuts. A stopped job that is repeated keeps those that it has made itself."""
+    note = folder.path / NOTES / _SPARED
+    if note.exists():
+        older = set(read_lines(note))
+        cuts = [cut for cut in cuts if cut.stem in older or cut.settings != folder.settings]
+        if not cuts:
+            return
+    back_up(folder.path / TABLE)  # a person may have added columns
+    if not folder.cuts:
+        back_up(folder.path / RESULTS)
+    folder.remove(cuts)
+    write_text(note, "".join(f"{stem}\n" for stem in folder.cuts))
 
 
 def _limits(shortest: float | None, longest: float | None) -> tuple[float, float]:
