@@ -169,6 +169,12 @@ def test_a_timed_file_is_paired_with_itself(content, tmp_path):
     assert {clip: [text] for clip, text in paired} == read_references(path)
 
 
+@pytest.mark.parametrize("end", ["1,200.5", "1.200,5", "1\xa0200,5", "20:00.5", "\uff11200.5"])
+def test_a_time_is_read_as_spreadsheets_show_it(end, tmp_path):
+    (row,) = read_rows(saved(tmp_path, "a.csv", f'id,start,end,caption\na,0,"{end}",{A}'))
+    assert row.span == (0, 1200.5)
+
+
 def test_data_toml_settles_columns_and_encoding(tmp_path):
     path = saved(tmp_path, "a.csv", "one,two,three\nx,собака бежит,y".encode("cp1251"))
     form = CaptionFormat(columns=Columns(id="three", caption="two"), encoding="cp1251")

@@ -1,5 +1,6 @@
 """Files and folders into clips with distinct ids."""
 
+import io
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,11 @@ def test_a_folder_is_walked_once_without_its_hidden_files(tmp_path):
 def test_files_of_one_name_keep_enough_of_their_path(tmp_path):
     (listing := tmp_path / "list.txt").write_text("/v/dogs/1.mp4\r\n\r\n/v/2.mp4\r\n")
     assert ids([Path("/v/cats/1.mp4")], files_from=listing) == ["cats/1", "dogs/1", "2"]
+
+
+def test_a_list_that_notepad_saved_may_be_piped(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("a.mp4\r\n".encode("utf-8-sig"))))
+    assert ids([], files_from=Path("-")) == ["a"]
 
 
 def touch(folder, names):

@@ -19,6 +19,7 @@ MAX_ROWS = 5_000_000
 
 _CLOCK = re.compile(r"(?:(\d+):)??(?:(\d+):)?(\d+(?:[.,]\d*)?|\.\d+|\d\.?\d*[eE][-+]?\d\d?) ?s?")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2},\d{3}")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,. ])\d{3}(?!\1)[.,]\d+")  # 1,200.5 and 1.200,5
 _NO_VALUE = frozenset(("NaN", "nan", "N/A", "n/a", "NULL", "#N/A", "#NAME?", "#REF!", "#VALUE!"))
 _CONTROL = re.compile(
     r"\x1b\[[\d;]*m|[\0\ufeff]"
@@ -128,7 +129,10 @@ def as_span(times: Any) -> Span | None:
 def _seconds(value: Any) -> float:
     if isinstance(value, int | float) and 0 <= value < 1e9:
         return float(value)
-    clock = _CLOCK.fullmatch(str(value).strip()[:41])
+    text = unicodedata.normalize("NFKC", str(value).strip()[:41])
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
+    clock = _CLOCK.fullmatch(text)
     if not clock or len(clock[0]) > 40 or _THOUSANDS_OR_DECIMAL.fullmatch(clock[0]):
         raise Unreadable(
             f"{str(value)[:40]!r} cannot be read as a time. Write 75.5 or 1:15.5, or rename the "

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import unicodedata
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -199,7 +200,8 @@ def _distinct(names: Collection[_Name]) -> list[Source]:
 def _listed_paths(listing: Path) -> list[Path]:
     """One path a line: relative to the working folder, or else to the list itself."""
     if str(listing) == "-":
-        return [Path(os.fsdecode(line)) for line in sys.stdin.buffer.read().splitlines() if line]
+        lines = sys.stdin.buffer.read().removeprefix(BOM_UTF8).splitlines()
+        return [Path(os.fsdecode(line)) for line in lines if line]
     paths = []
     for line in read_lines(listing):
         spellings = [line, line.strip('"'), line.strip('"').replace("\\", "/")]
