@@ -21,7 +21,7 @@ def takes(*kinds: type) -> Callable[[F], F]:
     return spell_out
 
 
-def share_of(kind: type, given: Mapping[str, Any]) -> dict[str, Any]:
+def share_of(kind: Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """Those of the arguments that `kind` takes."""
     return {name: given[name] for name in _keywords(kind) if name in given}
 
@@ -30,5 +30,5 @@ def without_share_of(kind: type, given: Mapping[str, Any]) -> dict[str, Any]:
     return {name: given[name] for name in given.keys() - _keywords(kind).keys()}
 
 
-def _keywords(kind: type) -> dict[str, Parameter]:
+def _keywords(kind: Callable[..., Any]) -> dict[str, Parameter]:
     return {n: p for n, p in signature(kind).parameters.items() if p.kind is p.KEYWORD_ONLY}

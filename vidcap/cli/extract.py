@@ -3,14 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
+from vidcap.api.keywords import share_of
 from vidcap.cli import options
 from vidcap.cli.console import exit_if_failed, say, say_next
 from vidcap.runtime.terminal import counted, log
 
 
 def extract(
+    context: Context,
     inputs: Annotated[
         list[str] | None,
         Argument(metavar="DATASET|VIDEO", help="A data set of data.toml, or files and folders."),
@@ -49,20 +51,8 @@ def extract(
     """
     import vidcap
 
-    done = vidcap.extract(
-        inputs or (),
-        encoder=encoder,
-        frames=frames,
-        grid=grid,
-        decoder=decoder,
-        out=out,
-        files_from=files_from,
-        exclude=exclude or (),
-        shard=shard,
-        data=data,
-        cache=cache,
-        device=device,
-    )
+    flags = share_of(vidcap.extract, context.params) | {"exclude": exclude or ()}
+    done = vidcap.extract(inputs or (), **flags)
     log.info("Extracted %s; %d were cached already.", counted(done.extracted, "clip"), done.reused)
     if done.extracted or done.reused:
         say(str(done.cache))

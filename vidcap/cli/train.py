@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
+from vidcap.api.keywords import share_of
 from vidcap.cli import options
 from vidcap.cli.console import exit_if_failed, parse_changes, say, say_next
 from vidcap.methods.table import METHODS
@@ -12,6 +13,7 @@ from vidcap.runtime.terminal import log
 
 
 def train(
+    context: Context,
     dataset: options.DatasetName = None,
     method: Annotated[
         str | None, Option(help=f"{', '.join(METHODS)}.", show_default="baseline")
@@ -67,23 +69,8 @@ def train(
     """
     import vidcap
 
-    done = vidcap.train(
-        dataset,
-        method=method,
-        out=out,
-        preset=preset,
-        settings=parse_changes(changes),
-        seed=seed,
-        resume=resume,
-        data=data,
-        cache=cache,
-        device=device,
-        folds=folds,
-        config=config,
-        tensorboard=tensorboard,
-        encoder=encoder,
-        frames=frames,
-    )
+    flags = share_of(vidcap.train, context.params)
+    done = vidcap.train(dataset, settings=parse_changes(changes), **flags)
     for run in done.folds or [done]:
         name = f"{run.run.name}: kept" if done.folds else "Kept"
         score = (
