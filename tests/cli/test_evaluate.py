@@ -21,12 +21,12 @@ def test_a_run_against_a_file_with_a_report(cli, trained, videos, tmp_path):
     theirs, page = tmp_path / "theirs.json", tmp_path / "report.html"
     clips = [path.stem for path in videos.parent.glob("clips/test-*")]
     theirs.write_text(json.dumps(dict.fromkeys(clips, "<script>a</script> screen")))
-    result = cli(
-        "evaluate", trained("baseline"), "--no-meteor", "--against", theirs, "--report", page
-    )
+    files = "--report", page, "--save-predictions", (saved := tmp_path / "saved.csv")
+    result = cli("evaluate", trained("baseline"), "--no-meteor", "--against", theirs, *files)
     assert "more than noise" in result.stdout
     html = page.read_text()
     assert html.count("data:image/") >= 6 and "&lt;script&gt;a" in html and "<script>a" not in html
+    assert "theirs.json" in html and str(tmp_path.parent) not in html + saved.read_text()
 
 
 def test_motion_is_timed_beside_the_control_and_plotted(cli, trained, tmp_path):
@@ -62,6 +62,7 @@ def test_only_our_own_report_is_replaced(cli, trained, tmp_path):
     (page := tmp_path / "index.html").write_text("my home page")
     call = "evaluate", trained("baseline"), "--no-meteor", "--report", page
     assert [cli(*call, *flags).exit_code for flags in ([], ["--force"], [])] == [2, 0, 0]
+    assert [f.read_text() for f in tmp_path.glob(".vidcap-replaced/*/*")] == ["my home page"]
 
 
 def test_seeds_are_averaged_and_different_systems_are_not(cli, job, trained, tmp_path):

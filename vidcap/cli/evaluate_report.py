@@ -1,10 +1,13 @@
 """`evaluate --report`: an assessment, as the page wants it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from vidcap.api.evaluate import Assessment
 from vidcap.corpus.dataset import Clip, Dataset
+from vidcap.output.paths import without_root
 from vidcap.report.html import PageSystem, ReportClip, write_report
 from vidcap.runs.record import RECORD_FILE
 
@@ -21,7 +24,10 @@ def write_page(path: Path, assessment: Assessment, device: str) -> None:
     kind = dataset.kind if dataset else None
     systems = [
         PageSystem(
-            side.name, side.evaluation.scores, side.evaluation.intervals, side.systems[0].epochs
+            _published(side.name, path.parent),
+            side.evaluation.scores,
+            side.evaluation.intervals,
+            side.systems[0].epochs,
         )
         for side in sides
     ]
@@ -42,14 +48,26 @@ def write_page(path: Path, assessment: Assessment, device: str) -> None:
     plot = None
     if dataset and kind == "motions" and ((run := first.systems[0].path) / RECORD_FILE).exists():
         plot = _alignment_plotter(run, dataset, device)
+    protocol = _published(assessment.evaluation.protocol, path.parent)
     write_report(
         path,
-        title=" against ".join(side.name for side in sides),
-        evaluation=assessment.evaluation,
+        title=" against ".join(system.name for system in systems),
+        evaluation=replace(assessment.evaluation, protocol=protocol),
         systems=systems,
         clips=clips,
         picture=(lambda clip: plot(assessment.clips[clip.id])) if plot else None,
     )
+
+
+def _published(value: Any, folder: Path) -> Any:
+    """A page is passed around, so it holds no absolute path. Seeds are named in a list: a, b."""
+    if isinstance(value, dict):
+        return {key: _published(item, folder) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_published(item, folder) for item in value]
+    if isinstance(value, str):
+        return ", ".join(without_root(name, folder) for name in value.split(", "))
+    return value
 
 
 def _alignment_plotter(run: Path, dataset: Dataset, device: str) -> Callable[[Clip], bytes]:

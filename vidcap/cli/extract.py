@@ -51,7 +51,7 @@ def extract(
     """
     import vidcap
 
-    flags = share_of(vidcap.extract, context.params) | {"exclude": exclude or ()}
+    flags = share_of(vidcap.extract, context.params | {"exclude": exclude or ()})
     done = vidcap.extract(inputs or (), **flags)
     log.info("Extracted %s; %d were cached already.", counted(done.extracted, "clip"), done.reused)
     if done.extracted or done.reused:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from vidcap.output.files import already_exists, back_up, require_none_dropped, require_ours
 from vidcap.output.formats import as_array, as_json, csv_row
+from vidcap.output.paths import without_root
 from vidcap.runtime.storage import write_bytes
 
 _COLUMNS = ["id", "caption", "model"]
@@ -31,6 +32,7 @@ def write_predictions(
         ids = {clip.lstrip("'") for clip in captions}
         dropped = [clip for clip in _saved_ids(path) if clip.lstrip("'") not in ids]
         require_none_dropped(path, dropped, "Name another file")
+    model = without_root(model, path.parent)
     rows = [(clip, text, model) for clip, text in captions.items()]
     suffix = path.suffix.lower()
     if delimiter := _DELIMITERS.get(suffix):
