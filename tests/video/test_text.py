@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from tests.video.slides import footage, terminal, written
 from tests.video.videos import write_video
@@ -31,11 +32,30 @@ def test_columns_are_read_in_turn_without_bullets_and_scraps():
     ]
 
 
+def test_tilted_lines_are_read_from_the_top():
+    lines = [Line("MILEAGE", 1, Box(10, 12, 90, 44)), Line("HIGH", 1, Box(16, 0, 70, 28))]
+    assert [own.text for own in legible(lines)] == ["HIGH", "MILEAGE"]
+
+
+@pytest.mark.parametrize(("chance", "text"), [(0.06, "ab ab"), (0.02, "abab")])
+def test_a_narrow_space_that_wins_no_column_is_still_read(chance, text):
+    chances = np.eye(4, dtype=np.float32)[[1, 0, 2, 0, 0, 1, 0, 2]]
+    chances[3:5, -1] = chance
+    assert ocr._decoded(chances, ["", "a", "b", " "]) == (text, 1)
+
+
 def test_a_line_is_reported_once_and_whole_and_a_running_clock_not_at_all(tmp_path):
     typed = ["Write data", "Write database code", "Write database code", "Write database code"]
     pictures = [terminal("Tasks for today", text, "", f"10:4{n}") for n, text in enumerate(typed)]
     path = write_video(tmp_path / "a.mp4", pictures, fps=1)
     assert read_text(path, (0, 4)).lines == ("Tasks for today", "Write database code")
+
+
+def test_a_brief_large_word_is_read_and_a_line_with_a_timer_is_given_once(tmp_path):
+    pictures = [written("black", (f"Stage time 012{n}", 20, 10, 16, "white")) for n in range(4)]
+    pictures[2] = written(pictures[2], ("RUN", 200, 120, 40, "white"))
+    path = write_video(tmp_path / "a.mp4", pictures, fps=1)
+    assert read_text(path, (0, 4)).lines == ("Stage time 0120", "RUN")
 
 
 def test_footage_has_no_text(tmp_path):

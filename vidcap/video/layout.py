@@ -4,9 +4,14 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import pairwise
 from statistics import median
 
+import numpy as np
+
 from vidcap.video.models.ocr import Line
+from vidcap.video.read.picture import Picture
+from vidcap.video.shading import SHARP
 
 _LEAST_SCORE = 0.85
 _WIDEST_LETTER = 1.3  # of the line's height; where letters seem wider, most were not read
@@ -60,6 +65,23 @@ def heading_of(lines: Sequence[Line]) -> list[Line]:
     return block if stands_out and words(block) <= _MOST_HEADING_WORDS else []
 
 
+def as_one_line(heading: Sequence[Line], picture: Picture) -> str:
+    """A colon marks where it goes on in another style: on another ground, or out of capitals."""
+
+    def ground(line: Line) -> np.ndarray:
+        patch = picture[line.box.region]
+        return np.median(np.concatenate([patch[0], patch[-1]]), axis=0)
+
+    text = heading[0].text if heading else ""
+    for above, below in pairwise(heading):
+        is_restyled = np.abs(ground(above) - ground(below)).max() > 2 * SHARP or (
+            text.isupper() and letters(text) > 5 and not below.text.isupper()
+        )
+        is_apart = is_restyled and text[-1].isalnum() and not below.text[0].islower()
+        text += f": {below.text}" if is_apart else f" {below.text}"
+    return text
+
+
 def letters(text: str) -> int:
     """A Chinese or Japanese character counts twice."""
     return _columns("".join(filter(str.isalpha, text)))
@@ -82,8 +104,13 @@ def _continues(above: Line, below: Line) -> bool:
     one, other = above.box, below.box
     sizes = sorted(map(type_size, (above, below)))
     leeway = 1.2 if below.text[0].islower() else 1
+    # A title in capitals is often set as a block, with each line sized to fill its width.
+    narrow, wide = sorted((one.width, other.width))
+    if above.text.isupper() and below.text.isupper() and narrow > 0.75 * wide:
+        leeway = 1.4
     return (
-        -one.height / 2 < other.top - one.bottom < leeway * one.height / 2
+        not above.text.endswith(("?", "!"))
+        and -one.height / 2 < other.top - one.bottom < leeway * one.height / 2
         and one.left < other.right
         and other.left < one.right
         and sizes[1] <= leeway * _SAME_SIZE * sizes[0]
@@ -113,13 +140,19 @@ def _joined(lines: Sequence[Line]) -> list[Line]:
         for place, left in enumerate(joined):
             low, high = sorted((left.box.height, line.box.height))
             reach = left.box._replace(right=left.box.right + low // 2)
-            if high < 1.5 * low and reach.overlaps(line.box):
+            if high < 1.5 * low and reach.overlaps(line.box) and not _is_stacked(left, line):
                 text, score = f"{left.text} {line.text}", min(left.score, line.score)
                 joined[place] = Line(text, score, left.box.around(line.box))
                 break
         else:
             joined.append(line)
     return joined
+
+
+def _is_stacked(line: Line, other: Line) -> bool:
+    """The boxes of tilted lines overlap as those of one row do, but they also share their width."""
+    shared = min(line.box.right, other.box.right) - max(line.box.left, other.box.left)
+    return shared > min(line.box.width, other.box.width) / 2
 
 
 def _in_order(lines: list[Line]) -> list[Line]:
@@ -138,5 +171,8 @@ def _in_order(lines: list[Line]) -> list[Line]:
             reach = max(reach, line.box[axis + 2])
     gap, ordered, place = max(cuts, key=lambda cut: cut[0])
     if gap < -min(line.box.height for line in lines) / 2:  # they share one row
-        return sorted(lines, key=lambda line: line.box.left)
+        row = sorted(lines, key=lambda line: line.box.left)
+        if all(_is_stacked(*pair) for pair in pairwise(row)):
+            row.sort(key=lambda line: line.box.top + line.box.bottom)
+        return row
     return _in_order(ordered[:place]) + _in_order(ordered[place:])

@@ -1,6 +1,7 @@
 """The text on the screen during a stretch of video: each line once, and no scraps."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -17,8 +18,9 @@ from vidcap.video.models.ocr import Line, Page, read_page
 from vidcap.video.read.frames import sample_converted
 from vidcap.video.shading import SHARP, shrunk
 
-_STEP_SECONDS = 2
-_FEWEST_LOOKS = 4
+_FEWEST_LOOKS, _CLOSE_LOOKS = 4, 20
+_ZOOM = 2
+_LARGE = 1 / 12  # of the picture's height
 _SHORT_SIDE = 1080
 _SURE = 0.95
 _ALIKE = 0.7  # of two readings in one place, for them to be of one line
@@ -36,6 +38,7 @@ class _Reading:
 
     key: str
     best: Line
+    is_large: bool
     looks: set[int] = field(default_factory=set)
 
     @property
@@ -47,6 +50,8 @@ class _Reading:
         if self.looks & other.looks:
             return False
         is_there = self.best.box.overlaps(other.best.box)
+        if is_there and len(self.looks) <= 2 and _counts_on(self.key, other.key):
+            return (len(other.looks), -min(other.looks)) > (len(self.looks), -min(self.looks))
         if self.key in other.key and (len(other.key) > len(self.key) + 1 or not self.is_firm):
             is_misread = other.best.score < _SURE <= self.best.score and self.is_firm
             return (is_there or not self.is_firm) and not is_misread and len(other.key) > 3
@@ -68,7 +73,8 @@ def read_text(path: Path, span: Span) -> OnScreen:
         by_look.append([])
         for line in legible(page.lines):
             key = "".join(filter(str.isalnum, line.text.casefold()))
-            reading = readings.setdefault(key, _Reading(key, line))
+            is_large = line.box.height >= _LARGE * len(page.picture)
+            reading = readings.setdefault(key, _Reading(key, line, is_large))
             reading.best = max(reading.best, line, key=lambda own: own.score)
             reading.looks.add(look)
             by_look[-1].append(reading)
@@ -87,17 +93,22 @@ def read_text(path: Path, span: Span) -> OnScreen:
     return OnScreen(tuple(kept), unread)
 
 
+def _counts_on(key: str, other: str) -> bool:
+    """Whether they differ only in their digits, as while a score or a timer runs."""
+    return re.sub(r"\d", "0", key) == re.sub(r"\d", "0", other)
+
+
 def _is_text(reading: _Reading) -> bool:
-    """What is seen only once must be a clear word. That leaves out a clock that runs."""
-    is_word = letters(reading.key) >= 4
-    if len(reading.looks) == 1:
-        return is_word and reading.best.score >= _SURE
-    return is_word or reading.is_firm
+    """What is seen only briefly must be a clear word. That leaves out a clock that runs."""
+    is_word = letters(reading.key) >= (3 if reading.is_large else 4)
+    is_clear = reading.best.score >= _SURE or len(reading.looks) > 2
+    return (is_word and is_clear) or reading.is_firm
 
 
 def _pages(path: Path, span: Span) -> Iterator[Page]:
-    """A frame every two seconds. One that looks like the last is not read again."""
-    count = max(math.ceil((span[1] - span[0]) / _STEP_SECONDS), _FEWEST_LOOKS)
+    """A frame a second, down to one in two for a long stretch. A repeat is not read again."""
+    seconds = span[1] - span[0]
+    count = math.ceil(max(_FEWEST_LOOKS, min(seconds, _CLOSE_LOOKS), seconds / 2))
     page = None
     with progress("Reading the screen", count, "frames") as advance:
         for only in batched(range(count), 16):
@@ -106,6 +117,6 @@ def _pages(path: Path, span: Span) -> Iterator[Page]:
             )
             for picture in pictures:
                 if not page or cv2.absdiff(shrunk(picture), shrunk(page.picture)).max() > SHARP / 2:
-                    page = read_page(picture, page)
+                    page = read_page(picture, page, zoom=_ZOOM)
                 yield page
                 advance(1)
