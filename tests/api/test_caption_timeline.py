@@ -85,6 +85,13 @@ def test_slides_give_their_text_and_their_headings_whatever_the_model_says(tmp_p
     assert result.on_screen == tuple(line for part in result.segments for line in part.on_screen)
 
 
+def test_a_model_that_quotes_screens_is_not_shown_them(model, tmp_path):
+    model.quotes_screens, model.unreadable = True, (0,)
+    path = write_video(tmp_path / "a.mp4", [slide("The menu", "Sales and support")] * 4, fps=2)
+    (result,) = vidcap.caption(path, timeline=True, device="cpu")
+    assert result.caption == 'A slide titled "The menu" reads "Sales and support".'
+
+
 def test_a_part_that_the_model_failed_on_fails_the_video_so_that_it_is_tried_again(model, film):
     model.unanswered = (18,)
     assert "server is down" in vidcap.caption(film, timeline=True, device="cpu")[0].error

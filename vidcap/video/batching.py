@@ -26,6 +26,7 @@ class Stretch(NamedTuple):
     path: Path
     span: Span | None = None
     speech: str = ""  # what the model is told that somebody says
+    quote: Description | None = None  # the text of a slide or screen, as a caption
     error: InputError | None = None
     duration: float = 0.0
     content: Any = None  # what the model's `read` gave, until it has been described
@@ -45,6 +46,8 @@ def described(
     def read(part: Stretch) -> Stretch:
         if part.error:
             return part
+        if part.quote and part.span and getattr(model, "quotes_screens", False):
+            return part._replace(said=part.quote, duration=part.span[1] - part.span[0])
         try:
             with blaming(part.path):
                 content = model.read(part.path, part.span)
@@ -55,7 +58,7 @@ def described(
         return part._replace(content=content, duration=content.duration)
 
     def describe(batch: list[Stretch]) -> list[Stretch]:
-        good = [part.content for part in batch if not part.error]
+        good = [part.content for part in batch if not (part.error or part.said)]
         try:
             said = iter(model.describe(good) if good else ())
         except VidcapError:
@@ -64,7 +67,9 @@ def described(
             if len(batch) > 1:  # find the clip that is at fault
                 return [describe([part])[0] for part in batch]
             return [batch[0]._replace(content=None, error=InputError(batch[0].path, _cause(error)))]
-        return [p if p.error else p._replace(content=None, said=next(said)) for p in batch]
+        return [
+            p if p.error else p._replace(content=None, said=p.said or next(said)) for p in batch
+        ]
 
     readers = reader_count(on_cpu=device_type == "cpu")
     ready = _as_ready(read, parts, readers, ahead=readers + model.batch_size)

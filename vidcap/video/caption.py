@@ -68,6 +68,7 @@ class VlmCaptioner:
     def __init__(self, model: Vlm, options: Options, *, is_checked: bool) -> None:
         self._model, self._options, self._is_checked = model, options, is_checked
         self.batch_size, self.workers = model.batch_size, model.workers
+        self.quotes_screens = is_checked
 
     def read(self, path: Path, span: Span | None = None) -> Seen:
         probes = sample_frames(path, PROBES, span=span)
@@ -144,8 +145,7 @@ class VlmCaptioner:
 def _without_a_model(probes: Frames) -> Description | None:
     if colour := blank_colour(probes.images):
         return Description(f"A blank {colour} screen.", ("blank",), 1.0, doubtful=False)
-    screen = describe_screen(Frames(probes.images[::2], probes.times[::2], probes.duration))
-    return screen and replace(screen, tags=("text",))
+    return describe_screen(Frames(probes.images[::2], probes.times[::2], probes.duration))
 
 
 def _samples(answers: Sequence[Answer], opening: str = "") -> Samples:

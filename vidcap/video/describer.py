@@ -45,7 +45,11 @@ class Shown:
 
 
 class Describer(Protocol):
-    """A model that captions clips. Both methods may be called from several threads at once."""
+    """A model that captions clips. Both methods may be called from several threads at once.
+
+    One with a true `quotes_screens` is not shown the slides and screens of a timeline: the text
+    that was read on them is their caption.
+    """
 
     batch_size: int  # the most clips that one call of `describe` should get
     workers: int  # how many calls of `describe` should run at once

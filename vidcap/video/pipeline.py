@@ -80,7 +80,11 @@ class Pipeline:
         except InputError as error:
             return [Stretch(Survey(video), Path(video.name), error=error)]
         heard = found.transcript if self.options.form != "sentence" else None
-        return [Stretch(found, path, s, heard.excerpt(s) if heard else "") for s in found.spans]
+        quotes = {span: screen.description for span, screen in found.screens.items() if screen}
+        return [
+            Stretch(found, path, span, heard.excerpt(span) if heard else "", quotes.get(span))
+            for span in found.spans
+        ]
 
     def _result(self, parts: Sequence[Stretch]) -> Caption | InputError:
         found: Survey = parts[0].video

@@ -5,8 +5,10 @@ text must be the picture's subject: a banner, subtitles or a game's score are no
 """
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from statistics import fmean, median
 from typing import Literal
@@ -17,7 +19,7 @@ from numpy.typing import NDArray
 
 from vidcap.results import Span
 from vidcap.video.describer import Description
-from vidcap.video.layout import heading_of, is_sure, legible, letters, type_size, words
+from vidcap.video.layout import as_one_line, heading_of, is_sure, legible, letters, type_size, words
 from vidcap.video.models.ocr import Line, Page, read_page
 from vidcap.video.quoting import quoted
 from vidcap.video.read.frames import Frames, sample_frames
@@ -41,6 +43,7 @@ _STILL, _INSET = 0.02, 0.12  # the shares of a picture that a pointer and a pres
 _LOGOS = 0.12  # of the height; logos and scores lie above
 _MOST_READ = 5  # frames of one clip
 _CARD_WORDS = 25
+_LEAST_NEWS = 12  # letters
 _PROMPT = re.compile(r"^\S*[$#%>] (?=\S)")  # a shell's
 
 
@@ -50,12 +53,28 @@ class Screen:
     heading: str | None
     lines: tuple[str, ...]  # the rest of the main text, in reading order
     confidence: float
+    stale: frozenset[str] = frozenset()  # lines that a program has shown before
+
+    @property
+    def news(self) -> list[str]:
+        """The lines that say what it is about, without a shell's prompt."""
+        if self.kind != "screen":
+            return [*self.lines]
+        lines = [line for line in self.lines if _key(line) not in self.stale]
+        if letters("".join(lines)) < _LEAST_NEWS:  # as when a command is given again
+            lines = [*filter(_PROMPT.match, self.lines)][-1:] or [*self.lines]
+        return [_PROMPT.sub("", line) for line in lines]
 
     @property
     def title(self) -> str | None:
         """The heading, or for want of one the first line that says something."""
-        lines = (_PROMPT.sub("", line) for line in self.lines)
+        lines = (*self.news, *(_PROMPT.sub("", line) for line in self.lines))
         return self.heading or next((line for line in lines if letters(line) >= 6), None)
+
+    @property
+    def description(self) -> Description:
+        confidence = round(self.confidence, 2)
+        return Description(_sentence(self), ("text",), confidence, doubtful=False)
 
     def is_part_of(self, later: "Screen") -> bool:
         """Whether the later one only adds to it."""
@@ -73,25 +92,37 @@ def describe_screen(frames: Frames) -> Description | None:
     if not screens:
         return None
     headings = [*dict.fromkeys(s.heading for s in screens if s.heading and s.kind != "screen")]
-    fullest = max(screens, key=lambda screen: len(" ".join(screen.lines)))
+    fullest = max(screens, key=_length)
     if len(headings) > 1 and fmean(screen.kind == "slide" for screen in screens) >= 0.5:
         text = f"A presentation shows slides titled {quoted(headings)}."
     else:
         text = _sentence(fullest)
     confidence = round(min(screen.confidence for screen in screens), 2)
-    return Description(text, confidence=confidence, doubtful=False)
+    return Description(text, ("text",), confidence, doubtful=False)
 
 
 def screen_in(path: Path, span: Span) -> Screen | None:
     """The slide, card or screen that a part of a timeline shows, in its fullest state."""
     screens = find_screens(sample_frames(path, 5, span=span), most=1)
-    return screens[0] if screens else None
+    return max(screens[::-1], key=_length, default=None)
+
+
+def in_turn(screens: Iterable[Screen | None]) -> Iterator[Screen | None]:
+    """A terminal keeps its old output in view, so each is told by what is new on it."""
+    stale: frozenset[str] = frozenset()
+    for before, screen in pairwise([None, *screens]):
+        if before and before.kind == "screen" and not (screen and before.is_part_of(screen)):
+            stale |= {*map(_key, before.lines)}
+        yield replace(screen, stale=stale) if screen and screen.kind == "screen" else screen
 
 
 def find_screens(frames: Frames, most: int = _MOST_READ) -> list[Screen]:
-    """What the frames that differ show, in order. Empty unless nearly all of them are screens."""
+    """What the frames that differ show, in order. Empty unless most of the time is screens."""
     smalls = [shrunk(picture) for picture in frames.images]
-    shown = [place for place, small in enumerate(smalls) if steps(small).max() > EDGE]
+    contrasts = [int(steps(small).max()) for small in smalls]
+    # Blank frames say nothing, and nor do the few soft ones while a card flies or fades in.
+    least = SHARP if median(contrasts) > SHARP else EDGE
+    shown = [place for place, contrast in enumerate(contrasts) if contrast > least]
     if not shown:
         return []
     smalls, pictures = [smalls[i] for i in shown], [frames.images[i] for i in shown]
@@ -100,23 +131,35 @@ def find_screens(frames: Frames, most: int = _MOST_READ) -> list[Screen]:
     likely = [i for i, own in enumerate(shades) if own <= (PLAIN, ILLUSTRATED)[is_still[i]]]
     if len(likely) < 0.8 * len(smalls):
         return []
-    distinct = [likely[-1]]  # from the end, where a slide that is built up is whole
+    last = likely[-1]  # from the end, where a slide that is built up is whole
+    held: Counter[int] = Counter()  # for how many frames each picture stays
     for place in reversed(likely):
-        if cv2.absdiff(smalls[place], smalls[distinct[-1]]).max() > SHARP:
-            distinct.append(place)
-    spread = np.linspace(0, len(distinct) - 1, min(len(distinct), most)).round()
-    screens, misses, page = [], 0, None
-    for place in (distinct[int(rank)] for rank in spread):
+        last = place if cv2.absdiff(smalls[place], smalls[last]).max() > SHARP else last
+        held[last] += 1
+    spread = np.linspace(0, len(held) - 1, min(len(held), most)).round()
+    chosen = [[*held][int(rank)] for rank in spread]
+    if (longest := held.most_common(1)[0])[1] > len(likely) / 2 and longest[0] not in chosen:
+        chosen = sorted([*chosen, longest[0]], reverse=True)
+    screens, missed, page = [], 0, None
+    for place in chosen:
         page = read_page(pictures[place], page)
         if screen := _as_screen(page, smalls[place], smalls):
             screens.append(screen)
-        elif (misses := misses + 1) > (len(spread) - 1) // 2:
+        elif (missed := missed + held[place]) >= sum(held[own] for own in chosen) / 2:
             return []
     return screens[::-1]
 
 
+def _length(screen: Screen) -> int:
+    return len(" ".join([screen.heading or "", *screen.lines]))
+
+
+def _key(line: str) -> str:
+    return "".join(filter(str.isalnum, line.casefold()))
+
+
 def _sentence(screen: Screen) -> str:
-    texts = [screen.heading, *screen.lines] if screen.heading else screen.lines
+    texts = [screen.heading, *screen.lines] if screen.heading else screen.news
     if screen.kind == "slide" and screen.heading:
         body = f" reads {quoted(screen.lines[:4])}" if screen.lines else " shows a figure"
         return f"A slide titled {quoted([screen.heading])}{body}."
@@ -155,6 +198,8 @@ def _as_screen(page: Page, small: Picture, others: Sequence[Picture]) -> Screen 
     if not (is_all_text or is_mostly_text or is_figure):
         return None
     kind = _kind(page, lines, heading, is_titled, is_all_text)
+    if kind in ("card", "text") and not words(middle) and len(upper) < len(lines):
+        return None  # labels along the top and the bottom frame a dark or plain scene
     if kind == "screen":  # menus and status bars lie along its top and bottom
         inner = [n for n in lines if 0.06 < n.box.top / height < 0.9 or _PROMPT.match(n.text)]
         heading, lines = [], inner if words(inner) > words(lines) / 2 else lines
@@ -162,7 +207,7 @@ def _as_screen(page: Page, small: Picture, others: Sequence[Picture]) -> Screen 
     if not (heading or body):
         return None
     confidence = fmean(line.score for line in lines) * (0.95 if is_all_text else 0.8)
-    return Screen(kind, " ".join(line.text for line in heading) or None, body, confidence)
+    return Screen(kind, as_one_line(heading, page.picture) or None, body, confidence)
 
 
 def _kind(

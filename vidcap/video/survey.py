@@ -61,7 +61,7 @@ def survey(video: Video, path: Path, options: Options, transcriber: "Transcriber
 def _find_parts(found: Survey, path: Path) -> None:
     from vidcap.video.scenes.events import events_in
     from vidcap.video.scenes.shots import scan
-    from vidcap.video.screens import screen_in
+    from vidcap.video.screens import in_turn, screen_in
 
     seen = scan(path)
     spans, found.undecoded = events_in(seen), seen.undecoded
@@ -74,6 +74,7 @@ def _find_parts(found: Survey, path: Path) -> None:
     for span in spans:
         with suppress(InputError):  # the captioner meets the same fault, and it is reported then
             found.screens[span] = screen_in(path, span)
+    found.screens = dict(zip(found.screens, in_turn(found.screens.values()), strict=True))
 
 
 def _read_text(found: Survey, path: Path) -> None:
