@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -59,10 +60,39 @@ def test_a_title_has_no_second_sentence_and_no_doubtful_caption():
     assert chapters(scenes, 30) == '0:00 A menu\n0:10 An error\n0:20 "Done."\n'
 
 
-def test_a_clause_that_cannot_stand_alone_keeps_its_sentence():
-    text = "Mixed with yeast flour water, it will be a dough that we can all work on for a bit."
-    title = chapters({0: "A kitchen."}, 9, (Segment(0, 8, text),))
-    assert title == "0:00 Mixed with yeast flour water, it will be a dough that we can all work…\n"
+@pytest.mark.parametrize(
+    ("said", "title"),
+    [
+        (
+            "If the oven is too cold for all of that, the dough will not rise, so wait a while.",
+            "The dough will not rise",
+        ),
+        (
+            "Knead the dough on a board because the gluten in the flour needs it to hold the air.",
+            "Knead the dough on a board",
+        ),
+        (
+            "Mixed with yeast and with water for a bit, which we all like to do, it is a dough.",
+            "It is a dough",
+        ),
+        (
+            "It takes a long time before we can work on the dough that we made with yeast.",
+            "Yeast, dough",
+        ),
+    ],
+)
+def test_a_title_is_a_clause_that_stands_alone_or_else_key_words(said, title):
+    assert chapters({0: "A kitchen."}, 9, (Segment(0, 8, said),)) == f"0:00 {title}\n"
+
+
+def test_a_card_starts_a_chapter_but_not_within_a_sentence():
+    speech = tuple(Segment(n, n + 5.5, f"We bake loaf {n}.") for n in range(0, 60, 6))
+    segments = (
+        Segment(0, 21, "A kitchen."),
+        Segment(21, 23, "A card.", heading="Rye"),
+        Segment(23, 60, "A kitchen."),
+    )
+    assert "\n0:18 " in to_chapters(Caption("a", "a.mp4", "", 60, "m", segments, speech=speech))
 
 
 def test_chapters_follow_the_subjects_of_the_speech_and_take_their_titles_from_it():

@@ -62,12 +62,48 @@ def film(*confidences):
     return [seen(*span, *said) for span, *said in zip(spans, FILM, confidences, strict=True)]
 
 
-def test_a_film_is_summed_up_by_the_scenes_that_fill_it_and_by_its_speech():
-    said = [Segment(0, 1, text) for text in ("Hello.", "Summer holidays.", "Holidays end.")]
-    assert summarise(film(0.9, 0.9, 0.9, 0.9, 0.9), said).text == (
-        "A video of 60 seconds in 5 scenes. A dog runs. A man cooks. A boat sails. "
-        'Someone says "Holidays end".'
+def spoken(*texts, language="en"):
+    return [Segment(0, 1, text, language=language) for text in texts]
+
+
+BAKING = spoken(
+    "People really love sourdough bread.",
+    "People actually press the flour into the sourdough bread.",
+    "Actually, people press too much flour.",
+    "Press it, actually, with flour and sourdough bread.",
+)
+
+
+def test_a_silent_film_is_summed_up_by_the_scenes_that_fill_it():
+    assert summarise(film(*[0.9] * 5), []).text == "A dog runs. A man cooks. A boat sails."
+    texts = ["A dog is running.", "A boat is sailing.", "A dog is eating.", "A dog in a car."]
+    scenes = [seen(10 * n, 10 * n + 10, text) for n, text in enumerate(texts)]
+    assert summarise(scenes, []).text.startswith("A video of 40 seconds mostly shows a dog. ")
+
+
+def test_a_narrated_film_is_summed_up_by_its_title_and_its_subjects():
+    scenes = [shown(0, 1, "Acme Films"), shown(1, 4, "Baking"), *film(*[0.9] * 5)[1:]]
+    assert summarise(scenes, BAKING).text == (
+        'A video of 60 seconds, titled "Baking", is about "sourdough bread" and "flour". '
+        'Someone says "Press it, actually, with flour and sourdough bread". '
+        "A man cooks. A boat sails."
     )
+
+
+@pytest.mark.parametrize(
+    ("said", "subject"),
+    [
+        (
+            spoken("Der Teig ruht.", "Der Teig geht auf.", "Das ist der Teig.", language="de"),
+            "Teig",
+        ),
+        (spoken("我们需要面粉。", "这是我们的面粉。", "我们有面粉。", language="zh"), "面粉"),
+        (spoken(*["Mkate na unga."] * 3, language="sw"), None),  # no list of its words
+    ],
+)
+def test_one_long_shot_is_summed_up_by_what_is_said_in_any_language(said, subject):
+    text = summarise([seen(0, 600, "A man talks.")], said).text
+    assert text.startswith(f'A video of 10 minutes is about "{subject}".' if subject else "A man")
 
 
 def test_two_doubtful_scenes_of_five_make_a_doubtful_timeline_and_one_left_unnamed_does_not():

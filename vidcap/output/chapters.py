@@ -11,9 +11,11 @@ import textwrap
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from vidcap.output.cues import sentences as whole_sentences
+from vidcap.output.keywords import terms, topics
 from vidcap.results import Alignment, Caption, Segment
 from vidcap.runtime.terminal import log, printable
 
@@ -26,15 +28,16 @@ _SNAP_SECONDS = 2  # a change of picture this near before a sentence belongs to 
 _EVENNESS = 1.0
 _HEADING_MERIT = 1.5  # outweighs a chapter of a third or three times the usual length
 _DOUBTFUL_WEIGHT = 1 / 3  # of a scene's length, in choosing a title
-_TERM = re.compile(r"[\u3040-\u9fff]{2}|[^\W\d]{4,}")  # shorter words are mostly grammar
-_CARRIES_ON = re.compile(r"(and|but|or|it|that|they|these|he|she)\b", re.IGNORECASE)
+_CARRIES_ON = re.compile(r"(and|or|it|that|they|these|those|he|she)\b", re.IGNORECASE)
 _LEANS = re.compile(  # a clause that cannot stand without its sentence
-    r"(who|whose|which|from|to|in|on|at|with|for|as|like|and|or|after|before|because|while"
-    r"|although|since|unless|\w{3,}ed)\b|.*\b(when|if|like$)",
+    r"(and |but |or )?(who|whose|which|from|to|in|on|at|with|without|for|as|like|after|before"
+    r"|because|while|although|since|unless|either|\w{3,}ed|\w{3,}ing)\b|.*\b(when|if|like$)",
     re.IGNORECASE,
 )
+_ADDS = re.compile(r"(and|or|who|whose|which)\b")  # the clause before it is unfinished
+_LAST_QUOTE = re.compile(r'(.{20,}?)(?:, | and )"[^"]*"$')  # of a caption that quotes a list
 _FIRST_SENTENCE = re.compile(r'.*?\."?(?= |$)|.*', re.DOTALL)
-_CLAUSE_BREAK = re.compile(r"[,;:] |[，、；]")  # noqa: RUF001
+_CLAUSE_BREAK = re.compile(r"[,;:] |[，、；]| (?=because |although |so that )")  # noqa: RUF001
 
 
 def to_chapters(result: Caption | Alignment, prefix: str = "") -> str:
@@ -58,19 +61,15 @@ def to_chapters(result: Caption | Alignment, prefix: str = "") -> str:
             *(result.path, FEWEST, SHORTEST_SECONDS),
         )
     spans = list(pairwise([*starts, math.inf]))
-    said = [[s.text for s in sentences if start <= s.start < end] for start, end in spans]
-    chapters_with = Counter(term for texts in said for term in _terms(texts))
+    said = [[s for s in sentences if start <= s.start < end] for start, end in spans]
+    chapters_with = Counter(term for own in said for term in {t for s in own for t in terms(s)})
+    apart = {term: math.log((len(spans) + 1) / count) for term, count in chapters_with.items()}
     titles: list[str] = []
-    for (start, end), texts in zip(spans, said, strict=True):
+    for (start, end), own in zip(spans, said, strict=True):
         if heading := _heading(scenes, start, min(end, duration), titles):
             title = heading
-        elif texts:
-            counts = Counter(_TERM.findall(" ".join(texts).casefold()))
-            weights = {
-                term: count * math.log((len(spans) + 1) / chapters_with[term])
-                for term, count in counts.items()
-            }
-            title = _key_phrase(texts, weights)
+        elif own:
+            title = _spoken_title(own, apart)
         else:
             title = _scene_title(scenes, start, end, titles)
         titles.append(title)
@@ -94,23 +93,31 @@ def _candidates(scenes: Sequence[Segment], sentences: Sequence[Segment]) -> dict
     for before, scene in pairwise(scenes):
         if not any(s.start - _SNAP_SECONDS < scene.start < s.end for s in sentences):
             is_last_word = bool(sentences) and 0 <= scene.start - sentences[-1].end < 5
-            merits[round(scene.start)] = _novelty([before.text], [scene.text]) + is_last_word
+            merits[round(scene.start)] = (
+                _novelty([{*terms(before)}], [{*terms(scene)}]) + is_last_word
+            )
     cuts = [scene.start for scene in scenes]
+    starts, words = [s.start for s in sentences], [{*terms(s)} for s in sentences]
     for place, sentence in enumerate(sentences):
         second = sentence.start
-        earlier = [s.text for s in sentences[:place] if s.end > second - _CONTEXT_SECONDS]
-        later = [s.text for s in sentences[place:] if s.start < second + _CONTEXT_SECONDS]
+        first = max(bisect_left(starts, second - _CONTEXT_SECONDS) - 1, 0)
+        earlier = words[first:place]
+        later = words[place : bisect_left(starts, second + _CONTEXT_SECONDS)]
         pause = second - sentences[place - 1].end if place else second
         has_cut = bisect_left(cuts, second - _SNAP_SECONDS) < bisect_left(cuts, second + 1)
         merits[int(second)] = (
             _novelty(earlier, later)
             + min(pause, 2) / 2
             + has_cut / 4
-            - bool(_CARRIES_ON.match(sentence.text)) / 2
+            + bool(_standing(sentence.text)) / 4  # it can name what a viewer has jumped to
+            - bool(_CARRIES_ON.match(sentence.text))
         )
     for before, scene in pairwise(scenes):
         if scene.heading and scene.heading != before.heading:
-            merits[round(scene.start)] = max(merits.get(round(scene.start), 0), _HEADING_MERIT)
+            merit = _HEADING_MERIT + (not before.heading)  # a card after footage opens a part
+            begun = (int(s.start) for s in sentences if s.start < scene.start < s.end - 1)
+            second = next(begun, round(scene.start))  # never in the middle of a sentence
+            merits[second] = max(merits.get(second, 0), merit)
     average = sum(merits.values()) / max(len(merits), 1)
     return {second: merit - average for second, merit in merits.items()}
 
@@ -136,12 +143,8 @@ def _choose(merits: dict[int, float], duration: float) -> list[int]:
     return ways[max(ways)][1] if ways else [0]
 
 
-def _terms(texts: Iterable[str]) -> set[str]:
-    return set(_TERM.findall(" ".join(texts).casefold()))
-
-
-def _novelty(earlier: Iterable[str], later: Iterable[str]) -> float:
-    before, after = _terms(earlier), _terms(later)
+def _novelty(earlier: Iterable[set[str]], later: Iterable[set[str]]) -> float:
+    before, after = set[str]().union(*earlier), set[str]().union(*later)
     return 1 - len(before & after) / math.sqrt(len(before) * len(after) or 1)
 
 
@@ -160,22 +163,40 @@ def _heading(scenes: Iterable[Segment], start: float, end: float, taken: Sequenc
     return max(seconds, key=lambda h: (h not in taken, seconds[h] * (3 if h == first else 1)))
 
 
-def _key_phrase(sentences: Sequence[str], weights: dict[str, float]) -> str:
-    """The sentence or clause that is richest in the words that set this chapter apart."""
+def _spoken_title(sentences: Sequence[Segment], apart: dict[str, float]) -> str:
+    """The sentence or clause that is richest in the words that set this chapter apart.
+
+    Where none is short enough to be given whole, the title lists those words.
+    """
+    counts = Counter(term for sentence in sentences for term in terms(sentence))
 
     def merit(place: int, phrase: str) -> float:
-        richness = sum(weights.get(term, 0) for term in _terms([phrase[:_TITLE_WIDTH]]))
-        is_whole = len(phrase) <= _TITLE_WIDTH
+        own = terms(replace(sentences[place], text=phrase))
+        richness = sum(rarity * counts[t] * apart.get(t, 0) for t, rarity in own.items())
         earliness = 1 + 1 / (place + 1)  # a speaker names a subject first
-        return (
-            richness * earliness * (1 if is_whole else 0.7) / (min(len(phrase), _TITLE_WIDTH) + 40)
-        )
+        is_clear = not _CARRIES_ON.match(phrase)
+        return richness * earliness * (1 if is_clear else 0.5) / (len(phrase) + 40)
 
-    phrases = [*enumerate(sentences)]
-    for place, sentence in enumerate(sentences):
-        clauses = _CLAUSE_BREAK.split(sentence)
-        phrases += [(place, c) for c in clauses if len(c.split()) > 3 and not _LEANS.match(c)]
-    return max(phrases, key=lambda phrase: merit(*phrase))[1]
+    phrases = [(n, phrase) for n, own in enumerate(sentences) for phrase in _standing(own.text)]
+    best = max(phrases, key=lambda phrase: merit(*phrase), default=None)
+    if best and merit(*best):
+        return best[1]
+    return ", ".join(topics(sentences, recurs=1)) or (best[1] if best else sentences[0].text)
+
+
+def _standing(sentence: str) -> list[str]:
+    """Whichever of the sentence and its clauses can stand alone as a title."""
+    clauses = _CLAUSE_BREAK.split(sentence)
+    # A scrap between two commas is an item of a list, and so are its neighbours.
+    is_item = [place > 0 and len(clause.split()) <= 3 for place, clause in enumerate(clauses)]
+    whole = [
+        clause
+        for place, (clause, following) in enumerate(pairwise([*clauses, ""]))
+        if len(clause.split()) > 3
+        and not any(is_item[max(place - 1, 0) : place + 2])
+        and not (_LEANS.match(clause) or _ADDS.match(following))
+    ]
+    return [phrase for phrase in (sentence, *whole) if len(phrase) <= _TITLE_WIDTH]
 
 
 def _scene_title(scenes: Iterable[Segment], start: float, end: float, taken: Sequence[str]) -> str:
@@ -209,6 +230,8 @@ def _as_title(text: str) -> str:
     text = re.sub(r"(?<=\d):(?=\d)", ".", re.sub("[<>]", "", printable(" ".join(text.split()))))
     text = re.sub(r"^(and|but|or|so|then) ", "", text, flags=re.IGNORECASE).rstrip(".,;:。")
     text = re.sub(r"^\(([^()]*)\)$", r"\1", text)
+    while len(text) > _TITLE_WIDTH and (parts := _LAST_QUOTE.match(text)):
+        text = parts[1]
     if len(text) > _TITLE_WIDTH:
         text = textwrap.wrap(text, _TITLE_WIDTH - 1)[0].rstrip(",;:") + "…"
     return text[:1].upper() + text[1:] or "Untitled"

@@ -51,7 +51,7 @@ def assemble(
         if part.said
     ]
     scenes = merge_alike(scenes, say_the_same)
-    whole = scenes[0].said if len(scenes) == 1 else summarise(scenes, sentences(cues))
+    whole = summarise(scenes, sentences(cues)) if options.timeline else scenes[0].said
     camera = track.move() if track and len(scenes) > 1 else scenes[0].camera
     is_one_move = all(scene.camera == camera for scene in scenes)
     lost = sorted([*found.undecoded, *(part.span for part in parts if part.span and not part.said)])

@@ -1,10 +1,11 @@
-"""A timeline in a few sentences, all of them taken from what was seen and said in it."""
+"""What a long video is about, in a few sentences that are taken from what it shows and says."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
+from vidcap.output.keywords import terms, topics
 from vidcap.results import Segment
+from vidcap.video.claims import subject_of
 from vidcap.video.describer import Description
 from vidcap.video.quoting import quoted
 from vidcap.video.sentences import as_sentence, whole_sentences
@@ -14,12 +15,16 @@ _NAMED = 3  # scenes; a timeline of no more is told in full
 _MOST_HEADINGS = 6
 _MOST_TAGS = 12
 _DOUBTFUL_WEIGHT = 1 / 4  # of a scene's length
-_LONG_WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W\d]{6,}")  # shorter words are mostly grammar
+_OPENING_SECONDS = 15  # within which a title card begins
+_QUOTE_WIDTH = 160
 
 
 def summarise(scenes: Sequence[Scene], sentences: Sequence[Segment]) -> Description:
     """It is as sure as the least sure scene that it names, and as two thirds of all the scenes."""
-    text, named = _told(scenes, sentences)
+    subjects = topics(sentences)
+    if len(scenes) == 1 and not subjects:
+        return scenes[0].said
+    text, named = _told(scenes, sentences, subjects)
     ranked = sorted(scenes, key=lambda scene: scene.said.confidence or 0)
     vouching = [scene.said for scene in (*named, ranked[(len(ranked) - 1) // 3])]
     confidences = [said.confidence for said in vouching if said.confidence is not None]
@@ -36,27 +41,55 @@ def summarise(scenes: Sequence[Scene], sentences: Sequence[Segment]) -> Descript
     )
 
 
-def _told(scenes: Sequence[Scene], sentences: Sequence[Segment]) -> tuple[str, Sequence[Scene]]:
+def _told(
+    scenes: Sequence[Scene], sentences: Sequence[Segment], subjects: Sequence[str]
+) -> tuple[str, Sequence[Scene]]:
     """The text, and the scenes that it rests on."""
-    if len(scenes) <= _NAMED:
+    if len(scenes) <= _NAMED and not subjects:
         return " ".join(dict.fromkeys(as_sentence(scene.said.text) for scene in scenes)), scenes
     seconds = scenes[-1].end
     length = f"{seconds / 60:.0f} minutes" if seconds >= 90 else f"{seconds:.0f} seconds"
+    about = f"is about {quoted(subjects)}" if subjects else ""
     screens = [scene for scene in scenes if scene.heading]
     if sum(scene.seconds for scene in screens) > seconds / 2:
-        return _by_headings(screens, length), screens
-    card = scenes[0].screen
-    title = f", titled {quoted([card.heading])}" if card and card.heading else ""
-    named = _typical([scene for scene in scenes if not scene.screen] or scenes)
-    texts = [f"A video of {length} in {len(scenes)} scenes{title}."]
+        return _by_headings(screens, length, about), screens
+
+    footage = [scene for scene in scenes if not scene.screen] or scenes
+    title = _title(scenes)
+    facts = " and ".join(filter(None, [about, _mostly(footage, seconds)]))
+    if facts:
+        titled = f", titled {quoted([title])}," if title else ""
+        texts = [f"A video of {length}{titled} {facts}."]
+    else:
+        texts = [f"A video of {length} is titled {quoted([title])}."] if title else []
+    if key := _key_sentence(sentences, title):
+        texts.append(f"Someone says {quoted([key], _QUOTE_WIDTH)}.")
+    named = _typical(footage, _NAMED - bool(key))
     texts += [as_sentence([*whole_sentences(s.said.text), s.said.text][0]) for s in named]
-    if key := _key_sentence(sentences):
-        texts.append(f"Someone says {quoted([key], room=160)}.")
     return " ".join(texts), named
 
 
-def _by_headings(scenes: Sequence[Scene], length: str) -> str:
-    """The first heading, and those that stay longest."""
+def _title(scenes: Sequence[Scene]) -> str:
+    """Of the opening cards, the one that stays longest. A maker's logo is briefer."""
+    last = min(_OPENING_SECONDS, scenes[-1].end / 4)
+    cards = [s for s in scenes if s.start <= last and s.screen and s.screen.heading]
+    return max(cards, key=lambda scene: scene.seconds).heading or "" if cards else ""
+
+
+def _mostly(scenes: Sequence[Scene], seconds: float) -> str:
+    """The subject of the captions that fill over half of the video, if they are several."""
+    shown: dict[str, list[Scene]] = {}
+    for scene in scenes:
+        if subject := subject_of(scene.said.text):
+            shown.setdefault(f"{scene.said.text.split()[0].lower()} {subject}", []).append(scene)
+    for subject, own in shown.items():
+        if len(own) > 1 and sum(scene.seconds for scene in own) > seconds / 2:
+            return f"mostly shows {subject}"
+    return ""
+
+
+def _by_headings(scenes: Sequence[Scene], length: str, about: str) -> str:
+    """The first heading, and those that stay longest. Where they say little, the speech helps."""
     seconds: Counter[str] = Counter()
     for scene in scenes:
         seconds[scene.heading or ""] += round(scene.seconds)
@@ -64,12 +97,13 @@ def _by_headings(scenes: Sequence[Scene], length: str) -> str:
     others = [heading for heading in seconds if heading in longest and heading != first]
     programs = sum(s.seconds for s in scenes if s.screen and s.screen.kind == "screen")
     if programs > seconds.total() / 2:
-        return f"A screen recording of {length} shows the text {quoted([first, *others], 200)}."
-    rest = f" and covers {quoted(others, room=200)}" if others else ""
-    return f"A presentation of {length} opens with {quoted([first])}{rest}."
+        shows = f"shows the text {quoted([first, *others], 200)}"
+        return f"A screen recording of {length} {about or shows}."
+    rest = f"covers {quoted(others, room=200)}" if others else about
+    return f"A presentation of {length} opens with {quoted([first])}{rest and ' and '}{rest}."
 
 
-def _typical(scenes: Sequence[Scene]) -> list[Scene]:
+def _typical(scenes: Sequence[Scene], most: int) -> list[Scene]:
     """The few scenes whose words cover the most of the running time, in their own order."""
     words = [set(content_words(scene.said.text)) for scene in scenes]
     trust = [_DOUBTFUL_WEIGHT if scene.said.doubtful else 1 for scene in scenes]
@@ -79,9 +113,11 @@ def _typical(scenes: Sequence[Scene]) -> list[Scene]:
             seconds[word] = seconds.get(word, 0) + weight * scene.seconds / len(own)
     trust = [weight * scene.seconds**0.5 for scene, weight in zip(scenes, trust, strict=True)]
     chosen: list[int] = []
-    for _ in range(_NAMED):
-        gains = [
-            w * sum(seconds[word] for word in own) for own, w in zip(words, trust, strict=True)
+    for _ in range(most):
+        news = [[seconds[word] for word in own if seconds[word]] for own in words]
+        gains = [  # a scene that repeats another's words counts for little
+            weight * sum(new) * (len(new) / max(len(own), 1)) ** 2
+            for new, own, weight in zip(news, words, trust, strict=True)
         ]
         if chosen and not max(gains):
             break
@@ -90,12 +126,15 @@ def _typical(scenes: Sequence[Scene]) -> list[Scene]:
     return [scenes[place] for place in sorted(chosen)]
 
 
-def _key_sentence(sentences: Sequence[Segment]) -> str | None:
-    """The one whose words come back most in the others."""
-    terms = [set(_LONG_WORD.findall(sentence.text.casefold())) for sentence in sentences]
-    counts = Counter(term for own in terms for term in own)
-    merits = [
-        sum(counts[term] - 1 for term in own) / (len(sentence.text) + 80)
-        for own, sentence in zip(terms, sentences, strict=True)
-    ]
-    return sentences[merits.index(max(merits))].text if any(merits) else None
+def _key_sentence(sentences: Sequence[Segment], title: str) -> str | None:
+    """The one that is richest in rare words that come back, unless it only reads out the title."""
+    words = [terms(sentence) for sentence in sentences]
+    counts = Counter(term for own in words for term in own)
+    merits = {
+        sentence.text: sum(rarity * (counts[term] - 1) for term, rarity in own.items())
+        / (len(sentence.text) + 80)
+        for own, sentence in zip(words, sentences, strict=True)
+        if len(sentence.text) <= _QUOTE_WIDTH
+        and not {*content_words(sentence.text)} <= {*content_words(title)}
+    }
+    return max(merits, key=merits.__getitem__) if any(merits.values()) else None
