@@ -7,6 +7,7 @@ python -m benchmarks.matches phrases VIDEO...
 import argparse
 import csv
 import random
+import string
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -30,6 +31,25 @@ ABSENT = (
 )
 
 
+def nonsense(seed: int) -> str:
+    """Random letters, a run or a mash of keys, a word that could be said, or a password."""
+    rng = random.Random(seed)
+
+    def word() -> str:
+        row, length = rng.choice(["qwertyuiop", "asdfghjkl", "zxcvbnm"]), rng.randint(4, 8)
+        syllables = (rng.choice("bdfgklmnprstvz") + rng.choice("aeiou") for _ in range(3))
+        kinds = [
+            rng.choices(string.ascii_lowercase, k=length),
+            row[rng.randrange(len(row) - 4) :][:length],
+            rng.choices(row, k=length),
+            "".join(syllables)[:length],
+            rng.choices(string.ascii_lowercase + 3 * string.digits + "#?!_-", k=length),
+        ]
+        return "".join(kinds[seed % len(kinds)])
+
+    return " ".join(word() for _ in range(rng.choice([1, 1, 2, 3])))
+
+
 def pictures(folder: Path, split: str, cache: Path) -> None:
     with (folder / "clips.csv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["split"] == split]
@@ -39,6 +59,8 @@ def pictures(folder: Path, split: str, cache: Path) -> None:
 
     absent = [not found(query) for query in ABSENT.split("; ")[split == "check" :: 2]]
     print(f"Absent things that give no match: {sum(absent)} of {len(absent)}")
+    junk = [not found(nonsense(2 * n + (split == "check"))) for n in range(100)]
+    print(f"Nonsense that gives no match: {sum(junk)} of {len(junk)}")
     sentences = sum(row["id"] in found(row["reference"]) for row in rows)
     subjects = sum(row["id"] in found(row["subject"].split(",")[0]) for row in rows)
     print(f"Of {len(rows)} clips, found by their sentence: {sentences}; by subject: {subjects}")

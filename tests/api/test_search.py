@@ -10,8 +10,11 @@ import torch
 import vidcap
 from tests.video.models.test_encoders import save_two_towers
 from tests.video.videos import BLUE, GREEN, RED, write_video
+from vidcap.output.subtitles import subtitles_of, to_srt
+from vidcap.results import Caption, Segment
 from vidcap.video.models.encoder import FrameEncoder
 from vidcap.video.models.encoders import load_encoder
+from vidcap.video.search.query import least_score
 
 COLOURS = {"red": RED, "green": GREEN, "blue": BLUE}
 
@@ -100,6 +103,21 @@ def test_a_long_video_gives_each_place_that_fits_and_a_floor_leaves_none(find, s
     (match,) = vidcap.search("green", path, encoder=siglip[0], device="cpu")
     assert sorted(moment.start // 12 for moment in (match, *match.moments)) == [0, 2]
     assert find("green", path, min_score=0.2) == []
+
+
+def test_subtitles_that_are_descriptions_do_not_pass_for_speech(find, siglip, tmp_path):
+    result = Caption("a", "", "", 2, "m", (Segment(0, 1, "A blue ball."), Segment(1, 2, "A wall.")))
+    (tmp_path / "videos/a.srt").write_text(to_srt(subtitles_of(result)))
+    found = vidcap.search("ball", "videos", encoder=siglip[0], device="cpu", min_score=0.07)
+    assert [(m.id, m.matched, m.text, m.end) for m in found] == [
+        ("a", "picture", "A blue ball.", 1)
+    ]
+
+
+def test_unknown_words_must_fit_better_than_those_of_any_language():
+    known = [*map(least_score, ("a dog on a beach", "Feuerwerk", "медведь", "烟花", "tv"))]
+    unknown = [*map(least_score, ("asdfgh", "a zigitag", "3i7f k5!d55u", "?"))]
+    assert {*known} == {0.07} and {*unknown} == {0.1}
 
 
 def test_words_and_pictures_are_searched_together(find, siglip, tmp_path):

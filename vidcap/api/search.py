@@ -145,7 +145,7 @@ def _in_videos(
     tracks, failures = subtitle_tracks(videos)
     tracks += result_tracks(videos, records, cache) if records else []
     moments = [m for m in find_words(query, tracks) if m.score >= (common["min_score"] or 0)]
-    if is_quoted(query) and tracks:
+    if is_quoted(query) and any(track.kind != "picture" for track in tracks):
         return moments, failures
     from vidcap.api.search_pictures import search_pictures
 

@@ -10,7 +10,7 @@ from vidcap.output.records import ResultRecord
 from vidcap.results import Caption, Failure, Segment
 from vidcap.runtime.fingerprint import Digests
 from vidcap.runtime.terminal import counted, log
-from vidcap.video.search.subtitles import read_cues, subtitles_beside
+from vidcap.video.search.subtitles import are_descriptions, read_cues, subtitles_beside
 from vidcap.video.search.words import Track
 
 
@@ -19,7 +19,9 @@ def subtitle_tracks(videos: Sequence[Source]) -> tuple[list[Track], list[Failure
     tracks, failures = [], []
     for video, file in subtitles_beside(ids):
         try:
-            tracks.append(Track(ids[video], str(video), "speech", read_cues(file)))
+            cues = read_cues(file)
+            kind = "picture" if are_descriptions(cues, video) else "speech"
+            tracks.append(Track(ids[video], str(video), kind, cues))
         except InputError as error:
             log.error("%s", error)
             failures.append(Failure(ids[video], str(file), str(error)))

@@ -78,6 +78,8 @@ def search(
         for match in matches:
             for moment in (match, *(match.moments or ())):
                 words = f": {one_line(moment.text)}" if moment.text else ""
-                kind = "" if moment.matched == "picture" else f"  ({moment.matched}{words})"
+                kind = (
+                    f"  ({moment.matched}{words})" if words or moment.matched != "picture" else ""
+                )
                 say(as_line(moment) + kind)
     exit_if_failed(len(failures), max_failures)

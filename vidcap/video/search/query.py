@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from vidcap.errors import StorageError
+from vidcap.output.keywords import is_language
 from vidcap.runtime.storage import write_json
 from vidcap.video.models.text_encoder import TextEncoder
 
@@ -28,7 +29,7 @@ _ORDINARY = (
     "someone is playing a video game",
 )
 _SHARE = 0.5
-_LEAST_SCORE = 0.07
+_LEAST_SCORE, _LEAST_FOR_UNKNOWN = 0.07, 0.1
 _PEOPLE = re.compile(r"\b(m[ae]n|wom[ae]n|person|people|someone|boys?|girls?|child(ren)?|hands?)\b")
 
 
@@ -36,7 +37,11 @@ def least_score(query: str) -> float:
     """Below this, SigLIP 2 sees nothing that fits. Other models have scales of their own.
 
     It scores a picture by how well the query tells it from others, which "a man" hardly does.
+    Nonsense fits every picture a little: 70% of it passes the usual floor somewhere in 79 clips.
+    So unknown words need a higher one, which a name or a rare word that the model knows clears.
     """
+    if not is_language(query):
+        return _LEAST_FOR_UNKNOWN
     is_vague = len(query.split()) <= 3 and _PEOPLE.search(query.casefold())
     return _LEAST_SCORE / 2 if is_vague else _LEAST_SCORE
 

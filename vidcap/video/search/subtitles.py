@@ -4,8 +4,9 @@ import html
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 import pysubs2
@@ -52,6 +53,20 @@ def read_cues(path: Path) -> list[Segment]:
         ):
             cues.append(Segment(event.start / 1000, event.end / 1000, " ".join(spoken)))
     return cues
+
+
+def are_descriptions(cues: Sequence[Segment], video: Path) -> bool:
+    """Without speech, `caption` writes its descriptions as plain cues, and SRT cannot mark them.
+
+    They are known by their times: they run from the first instant to the last, with no pause.
+    """
+    if not cues or cues[0].start or any(a.end != b.start for a, b in pairwise(cues)):
+        return False
+    from vidcap.video.read.frames import probe
+
+    with suppress(InputError):
+        return abs(probe(video).duration - cues[-1].end) < 0.002
+    return False
 
 
 def _plain(text: str, path: Path) -> str:

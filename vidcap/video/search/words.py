@@ -27,7 +27,7 @@ class Track(NamedTuple):
 
     id: str
     path: str
-    kind: str  # "speech" or "text"
+    kind: str  # "speech", "text", or "picture" for descriptions of it
     cues: Sequence[Segment]
 
 
@@ -95,8 +95,8 @@ def _located(track: Track, first: int, marked: str, score: float, is_phrase: boo
     closed = closed if is_phrase else marked.rindex(_CLOSE)
     last = marked.count(_JOINT, 0, closed)
     text = " ".join(cue.text for cue in cues[: last + 1])
-    if track.kind == "text":
-        return Match(track.id, track.path, score, cues[0].start, cues[last].end, "text", text)
+    if track.kind != "speech":
+        return Match(track.id, track.path, score, cues[0].start, cues[last].end, track.kind, text)
 
     def second(place: int) -> float:
         rank = marked.count(_JOINT, 0, place)
