@@ -1,11 +1,8 @@
 """The options of `caption`. They are declared here, and once more as flags in `cli/caption.py`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from inspect import signature
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
 
 from vidcap.errors import UsageError, suggest
 from vidcap.runtime.fingerprint import fingerprint
@@ -24,9 +21,6 @@ _NEEDS = {
     **dict.fromkeys(("beam", "encoder"), (_RUN,)),
     **dict.fromkeys(("requests", "timeout"), (_SERVER,)),
 }
-
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,15 +128,6 @@ class Options:
         text = shortened(text, self.max_words) if self.max_words else text
         space = " " if self.prefix and not self.prefix[-1].isspace() else ""
         return f"{self.prefix}{space}{text}"
-
-
-def takes_options(function: F) -> F:
-    """Spell out a function's `**options` in its signature, for `help` and the reference."""
-    own = signature(function)
-    named = [p for p in own.parameters.values() if p.kind is not p.VAR_KEYWORD]
-    options = [p for p in signature(Options).parameters.values() if p.name not in own.parameters]
-    function.__signature__ = own.replace(parameters=named + options)  # type: ignore[attr-defined]
-    return function
 
 
 def _flag(name: str) -> str:

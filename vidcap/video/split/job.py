@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from vidcap.errors import InputError
+from vidcap.output.files import back_up
 from vidcap.output.inputs import Source, clean_id, stable_hash
 from vidcap.output.paths import relative
 from vidcap.output.records import ResultRecord
@@ -114,6 +115,7 @@ class SplitJob:
         for file in (file for name in clips for file in (folder.video(name), folder.text(name))):
             if os.path.lexists(file) and not self._force:
                 raise InputError(path, f"would replace {file}. Move that, or add --force.")
+            back_up(file)
             file.unlink(missing_ok=True)
         has_suffix = path.is_dir() or source.id.endswith(clean_id(path.name))
         video = source.id + ("" if has_suffix else clean_id(path.suffix))
