@@ -10,7 +10,6 @@ import torch
 
 import vidcap
 from tests.tiny import EXAMPLES, LEARNS, SETTINGS, assert_same_weights, weights
-from tests.training.test_devices import untrained
 from vidcap.api.datasets import open_dataset
 from vidcap.api.selecting_describer import SelectingCaptioner
 from vidcap.features.cache import FeatureCache
@@ -21,7 +20,6 @@ from vidcap.methods.mams.settings import MamsSettings
 from vidcap.methods.mopvc.pool import Pool
 from vidcap.methods.mopvc.ranker import Ranker
 from vidcap.methods.table import METHODS, method_class
-from vidcap.metrics.tokenizer import tokenize
 from vidcap.runs.run import load_run
 from vidcap.training import loop
 
@@ -256,19 +254,6 @@ def test_a_cheap_scorer_spares_the_tower_the_other_frames(job, videos, tiny_enco
     assert [len(clip.pixels) for clip in read] == [len(own.details["frames"]) for own in cached]
     assert {len(clip.pixels) for clip in read} == {2, 4}
     assert [own.text for own in captioner.describe(read)] == [own.text for own in cached]
-
-
-def test_joined_takes_keep_their_words_within_their_own_frames(job):
-    made, _ = untrained(job("sync", join=1, join_weight=1, augment=False))
-    request = Request(dataset := open_dataset(None, job("sync")["data"]), dataset.clips, CPU)
-    inputs = made.open_inputs(made.settings, request)
-    clip = min(inputs.split("train"), key=lambda clip: len(inputs.read(clip)))
-    batch = made.batch([clip], inputs, [np.random.default_rng(0)])
-    words, aims = made.vocabulary.decode(batch["words"][0].tolist()), batch["aims"][0, :-1]
-    seam, count = len(inputs.read(clip)), words.index("then")
-    assert words[:count] in [*map(tokenize, clip.captions)]
-    assert aims[:count].max() < seam < aims[count:].min() <= aims.max() < batch["lengths"][0]
-    assert made.model(**batch).logged["join"][0] > 0
 
 
 def test_no_setting_is_silently_idle():

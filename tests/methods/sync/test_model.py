@@ -18,11 +18,11 @@ WORDS = torch.tensor([[1, 4, 5, 6, 2], [1, 7, 2, 0, 0]])
 LENGTHS = torch.tensor([30, 11])
 
 
-def transformer(self_window=2, cross_window=3):
+def transformer(self_window=2, cross_window=3, clock=False):
     torch.manual_seed(0)
     sizes = {"features": 8, "vocabulary": 9, "max_frames": 40, "max_words": 8, "width": 8}
     windows = {"self_window": self_window, "cross_window": cross_window}
-    return SyncTransformer(**sizes, **windows, heads=2, layers=1, dropout=0).eval()
+    return SyncTransformer(**sizes, **windows, heads=2, layers=1, dropout=0, clock=clock).eval()
 
 
 def frames():
@@ -35,7 +35,7 @@ def predict(model, words=WORDS):
 
 def whole_model():
     return SyncModel(
-        8, transformer(), FrameTagger(8, 8, 3, 4), KnownPoses(), Ordering(1, 0.1, 9, 5)
+        8, transformer(clock=True), FrameTagger(8, 8, 3, 4), KnownPoses(), Ordering(1, 0.1, 9, 5)
     )
 
 
@@ -48,6 +48,7 @@ def batch(clips=2):
         "places": torch.rand(clips, WORDS.shape[1] - 1, generator=generator),
         "phrases": torch.eye(4)[:3].repeat(clips, 1, 1),
         "counts": torch.tensor([3, 1]).repeat(clips // 2),
+        "aims": torch.tensor([[[3.0, 0, 9]], [[torch.nan] * 3]]).repeat(clips // 2, 4, 1),
     }
 
 
@@ -58,10 +59,11 @@ def test_a_frame_reaches_only_its_window():
     assert moved.nonzero().tolist() == [[0, frame] for frame in range(8, 13)]
 
 
+@pytest.mark.parametrize("count", [70, 150])  # too few frames for blocks, and enough
 @pytest.mark.parametrize("window", [0, 3, 40])
-def test_attention_by_blocks_is_attention_under_a_banded_mask(window):
-    query, key, value = torch.randn(3, 2, 2, 70, 4, generator=torch.Generator().manual_seed(0))
-    real, index = length_mask(torch.tensor([70, 31]), 70), torch.arange(70)
+def test_attention_by_blocks_is_attention_under_a_banded_mask(window, count):
+    query, key, value = torch.randn(3, 2, 2, count, 4, generator=torch.Generator().manual_seed(0))
+    real, index = length_mask(torch.tensor([count, 31]), count), torch.arange(count)
     band = ((index[:, None] - index).abs() <= window) & real[:, None, None]
     expected = (query @ key.mT / 2).masked_fill(~band, -torch.inf).softmax(-1) @ value
     found = local_attention(query, key, value, real, window, 0.5)
@@ -70,7 +72,7 @@ def test_attention_by_blocks_is_attention_under_a_banded_mask(window):
 
 
 def test_attention_lies_in_the_window_around_its_centre_and_off_the_padding():
-    _, centres, attention = predict(transformer())
+    _, centres, attention, _ = predict(transformer())
     torch.testing.assert_close(attention.sum(dim=-1), torch.ones(2, 5))
     index = torch.arange(30)
     allowed = ((index - centres.round()[..., None]).abs() <= 3) & (index < LENGTHS[:, None, None])
@@ -112,10 +114,10 @@ def test_ordering_losses_reach_the_query_and_the_key(loss):
 def test_a_batchs_loss_is_the_sum_of_its_unpadded_clips_and_reaches_every_weight():
     model, whole = whole_model(), batch(12)
     alone = 0
-    for features, length, words, places, phrases, count in zip(*whole.values(), strict=True):
+    for features, length, words, places, phrases, count, aims in zip(*whole.values(), strict=True):
         words = words[words > 0]
         trimmed = features[:length], length, words, places[: len(words) - 1], phrases[:count], count
-        alone += model(*(tensor[None] for tensor in trimmed)).total
+        alone += model(*(tensor[None] for tensor in trimmed), aims[None, : len(words) - 1]).total
     loss = model(**whole)
     torch.testing.assert_close(loss.total, alone)
     assert loss.count == 12

@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from vidcap.corpus.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
 from vidcap.errors import UsageError
 from vidcap.methods.common.consensus import minimum_bayes_risk
+from vidcap.methods.sync.examples import JOINER
 from vidcap.methods.sync.objective import SyncModel
 from vidcap.methods.sync.phrasebook import Phrasebook
 from vidcap.motion.paths import best_path, best_spans
@@ -24,7 +25,6 @@ _SHORTEST_PHRASE_FRAMES = 5
 _MOST_EVIDENCE = 4.0  # nats a frame, so that a glitch of a frame or two cannot buy a phrase
 _TEMPERATURE = 0.7
 _LEAST_SHOWN = 0.15  # the mean probability of each word of a phrase that is shown
-_JOINER = "then"
 
 
 @dataclass
@@ -47,6 +47,7 @@ class PhraseDecoder:
     phrasebook: Phrasebook
     change_cost: float | None
     consensus: int = 0  # captions that the decoder samples to choose among; 0 for greedy
+    joiner_looks_back: bool = False  # trained on joins, "then" attends to the action that it ends
 
     def decode_phrases(self, motions: Sequence[Tensor]) -> list[list[Phrase]]:
         """Each motion's phrases, which follow one another from its start to its end."""
@@ -122,7 +123,7 @@ class PhraseDecoder:
                 and end - passage.start <= self._max_frames
                 and sum(map(len, passage.phrases)) + 1 + len(words) <= self._max_words
             ):
-                passage.phrases.append([_JOINER, *words])
+                passage.phrases.append([JOINER, *words])
             else:
                 yield from [passage] if passage else []
                 opening = [*self.phrasebook.subject, *words][-self._max_words :]
@@ -193,6 +194,8 @@ class PhraseDecoder:
             return [0, *(end for _, end in best_spans([*scores], shortest, gaps=False))]
         centres = np.maximum.accumulate([token.centre for token in tokens]) - passage.start
         firsts = np.cumsum([len(words) for words in passage.phrases])[:-1]
+        if self.joiner_looks_back:
+            firsts += np.array([*map(lead_length, passage.phrases[1:])], int)
         edges = np.array([0, *(centres[firsts - 1] + centres[firsts]) / 2, length])
         share = min(1, count / length)  # of even spacing, which leaves each phrase a frame
         return [*(1 - share) * edges + share * np.linspace(0, length, count + 1)]
@@ -209,6 +212,6 @@ def _go_on(story: list[Phrase], phrases: list[Phrase]) -> None:
         story[-1].end = phrases.pop(0).end
     elif story:
         opening = first.tokens[0]
-        joiner = Token(_JOINER, opening.centre, opening.first_frame, opening.attention)
+        joiner = Token(JOINER, opening.centre, opening.first_frame, opening.attention)
         first.tokens[: lead_length(first.words)] = [joiner]
     story += phrases

@@ -18,7 +18,7 @@ from vidcap.methods.common.method import Inputs, Request
 from vidcap.methods.common.motion import MotionMethod, open_motions
 from vidcap.methods.sync import features as sync_features
 from vidcap.methods.sync.decoding import PhraseDecoder
-from vidcap.methods.sync.mirror import mirrored_text
+from vidcap.methods.sync.examples import JOINER, LONGEST_PIECE, ExampleMaker
 from vidcap.methods.sync.model import SyncTransformer
 from vidcap.methods.sync.monotonic import FrameTagger
 from vidcap.methods.sync.objective import Ordering, SyncModel
@@ -26,18 +26,13 @@ from vidcap.methods.sync.phrasebook import Phrasebook
 from vidcap.methods.sync.settings import SyncSettings
 from vidcap.metrics.timing import WINDOW_FRAMES
 from vidcap.metrics.tokenizer import detokenize, tokenize
-from vidcap.motion import body
-from vidcap.motion.joining import join
 from vidcap.motion.known import KnownPoses
 from vidcap.motion.phrases import lead_length, split_phrases
 from vidcap.motion.story import Phrase, Story
 from vidcap.runtime.storage import require_version, write_json
 
 _FILE, _VERSION = "sync.json", 1
-_TEMPO, _VARIATION = 1.25, 0.5  # mild, since the captions speak of pace and stride
 _SAMPLED_CLIPS = 600  # for statistics and known poses
-_PARTNERS_TRIED = 8
-_JOINER = "then"
 
 
 class Sync(MotionMethod[SyncSettings]):
@@ -63,13 +58,10 @@ class Sync(MotionMethod[SyncSettings]):
             self_window=settings.self_window,
             cross_window=settings.cross_window,
             dropout=settings.dropout,
+            clock=settings.clock,
         )
         ordering = Ordering(
-            settings.margin,
-            settings.start_weight,
-            settings.order_weight,
-            settings.guide_weight,
-            settings.join_weight,
+            settings.margin, settings.start_weight, settings.order_weight, settings.guide_weight
         )
         known = KnownPoses()
         self.model = SyncModel(features, transformer, tagger, known, ordering)
@@ -84,13 +76,15 @@ class Sync(MotionMethod[SyncSettings]):
         captions = [[*map(tokenize, clip.captions)] for clip in clips]
         every = [caption for own in captions for caption in own]
         # Joined captions need their joining word, whether or not people used it.
-        joiner = [[_JOINER] * settings.min_count] * bool(settings.join)
+        joiner = [[JOINER] * settings.min_count] * bool(settings.join)
         vocabulary = Vocabulary.build(every + joiner, settings.min_count)
         if len(vocabulary) == len(SPECIALS):
             raise UsageError(
                 f"No word is in the training captions {settings.min_count} times. Lower min_count."
             )
         longest = max(len(inputs.read(clip)) for clip in clips)
+        if settings.join:
+            longest = max(longest, 2 * min(longest, LONGEST_PIECE))
         method = cls(settings, vocabulary, Phrasebook.build(captions, vocabulary), longest)
         if not method._tagger_writes:  # nothing needs the captions' phrases, so the run keeps none
             method.phrasebook = replace(method.phrasebook, subject=[], actions=[])
@@ -123,14 +117,10 @@ class Sync(MotionMethod[SyncSettings]):
     def batch(
         self, clips: Sequence[Clip], inputs: Inputs, random: Sequence[np.random.Generator]
     ) -> dict[str, Tensor]:
-        frames, words, places, phrases, aims = [], [], [], [], []
-        for clip, generator in zip(clips, random, strict=True):
-            tokens = self._draw_caption(clip, generator)
-            joints, tokens = self._varied(inputs.read(clip), tokens, generator)
-            known: list[float] = []
-            if self.settings.join and generator.random() < self.settings.join:
-                joints, tokens, known = self._joined(joints, tokens, inputs, generator)
-            aims.append(torch.tensor(known))
+        maker = ExampleMaker(self.settings, inputs, self.max_frames)
+        examples = [maker.draw(*pair) for pair in zip(clips, random, strict=True)]
+        frames, words, places, phrases = [], [], [], []
+        for joints, tokens, _ in examples:
             frames.append(self._features(joints))
             ids = self.vocabulary.encode(tokens[: self.settings.max_words])
             words.append(torch.tensor([BOS, *ids, EOS]))
@@ -146,10 +136,11 @@ class Sync(MotionMethod[SyncSettings]):
             "phrases": pad_sequence(phrases, batch_first=True),
             "counts": torch.tensor([len(clip_phrases) for clip_phrases in phrases]),
         }
-        if self.settings.join_weight:
-            batch["aims"] = torch.full_like(batch["places"], torch.nan)
-            for row, own in zip(batch["aims"], aims, strict=True):
-                row[: len(own)] = own
+        if self.settings.join:
+            batch["aims"] = torch.full((*batch["places"].shape, 3), torch.nan)
+            for row, (*_, aims) in zip(batch["aims"], examples, strict=True):
+                if aims is not None:
+                    row[: len(aims)] = torch.from_numpy(aims)
         return batch
 
     def decoding(self) -> str:
@@ -171,9 +162,8 @@ class Sync(MotionMethod[SyncSettings]):
 
     def _decoder(self) -> PhraseDecoder:
         cost = self.settings.change_cost if self._tagger_writes else None
-        return PhraseDecoder(
-            self.model, self.vocabulary, self.phrasebook, cost, self.settings.consensus
-        )
+        samples, is_joined = self.settings.consensus, bool(self.settings.join)
+        return PhraseDecoder(self.model, self.vocabulary, self.phrasebook, cost, samples, is_joined)
 
     def _finished(self, phrases: list[Phrase]) -> list[Phrase]:
         """Give each phrase its label, and each word its span."""
@@ -200,46 +190,3 @@ class Sync(MotionMethod[SyncSettings]):
 
     def _features(self, joints: np.ndarray) -> Tensor:
         return torch.from_numpy(sync_features.features(joints, self.settings.features))
-
-    def _varied(
-        self, joints: np.ndarray, tokens: list[str], random: np.random.Generator
-    ) -> tuple[np.ndarray, list[str]]:
-        if self.settings.augment:
-            tempo = _TEMPO ** random.uniform(-1, 1)
-            varied = body.varied(body.resample(joints, tempo, 1), random, _VARIATION)
-            joints = varied if len(varied) <= self.max_frames else joints
-        if self.settings.mirror and random.random() < 0.5:
-            return body.mirrored(joints), mirrored_text(" ".join(tokens)).split()
-        return joints, tokens
-
-    def _joined(
-        self, joints: np.ndarray, tokens: list[str], inputs: Inputs, random: np.random.Generator
-    ) -> tuple[np.ndarray, list[str], list[float]]:
-        """The example and then another, if one fits, and a frame within its own for each word.
-
-        Each must be of one action, so that the seam is the only change.
-        """
-        if len(split_phrases(tokens)) > 1:
-            return joints, tokens, []
-        clips = inputs.split("train")
-        for index in random.integers(len(clips), size=_PARTNERS_TRIED):
-            caption = self._draw_caption(clips[index], random)
-            if len(split_phrases(caption)) > 1:
-                continue
-            more, caption = self._varied(inputs.read(clips[index]), caption, random)
-            sequel = [_JOINER, *caption[lead_length(caption) :]]
-            fits = len(tokens) + len(sequel) <= self.settings.max_words
-            if fits and len(joints) + len(more) <= self.max_frames:
-                first, second = (
-                    (np.arange(len(said)) + 0.5) / len(said) * len(part)
-                    for said, part in ((tokens, joints), (sequel, more))
-                )
-                aims = np.concatenate([first, len(joints) + second]).tolist()
-                return body.placed(join([joints, more])), [*tokens, *sequel], aims
-        return joints, tokens, []
-
-    def _draw_caption(self, clip: Clip, random: np.random.Generator) -> list[str]:
-        """One of the clip's captions: of those that need no cutting short, if there are any."""
-        captions = [tokenize(caption) for caption in clip.captions]
-        fitting = [tokens for tokens in captions if len(tokens) <= self.settings.max_words]
-        return (fitting or captions)[random.integers(len(fitting or captions))]

@@ -10,13 +10,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from vidcap.methods.sync.clock import ChangeClock
+
 _BLOCK = 28  # frames that attend together
+_FEWEST_BLOCKS = 5  # with fewer, cutting them out costs more than it saves
 
 
 class Prediction(NamedTuple):
     logits: Tensor  # (B, L, vocabulary)
-    centres: Tensor  # (B, L): the mean frame of the attention before its window is applied
-    attention: Tensor  # (B, L, T): after it
+    centres: Tensor  # (B, L): the mean frame of `unwindowed`
+    attention: Tensor  # (B, L, T): within the window around the centre
+    unwindowed: Tensor  # (B, L, T)
 
 
 def length_mask(lengths: Tensor, size: int) -> Tensor:
@@ -78,6 +82,15 @@ def local_attention(
     Masking the whole (T, T) table gives the same result, in time that grows with T squared.
     """
     batch, _, count, _ = query.shape
+
+    def visible(distance: Tensor, is_real: Tensor) -> Tensor:
+        # A padded frame keeps sight of itself, because a row with nothing to see is NaN.
+        return (is_real & (distance.abs() <= window)) | (distance == 0)
+
+    if count < _FEWEST_BLOCKS * _BLOCK:
+        index = torch.arange(count, device=query.device)
+        band = visible(index[:, None] - index, real[:, None, None])
+        return functional.scaled_dot_product_attention(query, key, value, band, scale=scale)
     spare, span = -count % _BLOCK, _BLOCK + 2 * window
 
     def blocks(values: Tensor, margin: int) -> Tensor:
@@ -85,15 +98,11 @@ def local_attention(
         return padded.unfold(2, _BLOCK + 2 * margin, _BLOCK).permute(0, 2, 1, 4, 3).flatten(0, 1)
 
     index = torch.arange(span, device=query.device)
-    distance = (index[:_BLOCK, None] + window - index).abs()
-    is_real = blocks(real[:, None, :, None], window).mT
-    # A padded frame keeps sight of itself, because a row with nothing to see is NaN.
-    visible = (is_real & (distance <= window)) | (distance == 0)
     mixed = functional.scaled_dot_product_attention(
         blocks(query, 0),
         blocks(key, window).contiguous(),
         blocks(value, window).contiguous(),
-        visible,
+        visible(index[:_BLOCK, None] + window - index, blocks(real[:, None, :, None], window).mT),
         scale=scale,
     )
     return mixed.unflatten(0, (batch, -1)).transpose(1, 2).flatten(2, 3)[:, :, :count]
@@ -120,17 +129,17 @@ class _CrossAttention(nn.Module):
         self.query, self.key, self.value, self.out = (nn.Linear(width, width) for _ in range(4))
         self.add = _AddAndNorm(width, dropout)
 
-    def forward(self, words: Tensor, frames: Tensor, real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, words: Tensor, frames: Tensor, real: Tensor) -> tuple[Tensor, ...]:
         scores = (self.query(words) @ self.key(frames).mT).float() / math.sqrt(words.shape[-1])
         scores = scores.masked_fill(~real[:, None], -torch.inf)
         index = torch.arange(frames.shape[1], device=frames.device)
-        attention = scores.softmax(dim=-1)
+        attention = unwindowed = scores.softmax(dim=-1)
         centres = (attention * index).sum(dim=-1)
         if self.window is not None:
             is_far = (index - centres.round()[..., None]).abs() > self.window
             attention = scores.masked_fill(is_far, -torch.inf).softmax(dim=-1)
         context = self.out(self.value(attention @ frames))
-        return self.add(words, context), centres, attention
+        return self.add(words, context), centres, attention, unwindowed
 
 
 class SyncTransformer(nn.Module):
@@ -149,6 +158,7 @@ class SyncTransformer(nn.Module):
         self_window: int | None,
         cross_window: int | None,
         dropout: float,
+        clock: bool = False,
     ) -> None:
         super().__init__()
         self.self_window = self_window
@@ -174,6 +184,7 @@ class SyncTransformer(nn.Module):
         # needs hundreds of epochs to tell early from late.
         self.frame_positions.data = self.scale * _waves(max_frames, width)
         self.word_positions.data = _waves(max_words, width)
+        self.clock = ChangeClock(width) if clock else None
 
     def encode(self, features: Tensor, lengths: Tensor) -> Tensor:
         """(B, T, features) -> (B, T, D)."""
@@ -183,7 +194,7 @@ class SyncTransformer(nn.Module):
         real = length_mask(lengths, count)
         for attend, feed in zip(self.encoder_attention, self.frame_feeds, strict=True):
             states = feed(attend(states, real, self.self_window))
-        return states
+        return states if self.clock is None else states + self.clock(states, real)
 
     def decode(self, frames: Tensor, lengths: Tensor, previous_words: Tensor) -> Prediction:
         """Predict every word from those before it. The last layer's attention gives the times."""
@@ -193,9 +204,9 @@ class SyncTransformer(nn.Module):
         for attend, look, feed in zip(
             self.decoder_attention, self.cross_attention, self.word_feeds, strict=True
         ):
-            states, centres, attention = look(attend(states), frames, real)
+            states, *looked = look(attend(states), frames, real)
             states = feed(states)
-        return Prediction(self.classify(states), centres, attention)
+        return Prediction(self.classify(states), *looked)
 
 
 def order_loss(centres: Tensor, steps: Tensor, lengths: Tensor, margin: float) -> Tensor:

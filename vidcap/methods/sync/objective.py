@@ -20,7 +20,6 @@ class Ordering(NamedTuple):
     start_weight: float
     order_weight: float
     guide_weight: float
-    join_weight: float = 0.0
 
 
 class SyncModel(nn.Module):
@@ -54,17 +53,25 @@ class SyncModel(nn.Module):
         places: Tensor,  # (B, L), of each word in its caption: 1.5 is halfway through phrase 1
         phrases: Tensor,  # (B, K, action words)
         counts: Tensor,  # how many of the K are real
-        aims: Tensor | None = None,  # (B, L): a frame for each word of a joined clip, or NaN
+        aims: Tensor | None = None,  # (B, L, 3), as in `SyncExample`; NaN unless joined
     ) -> Loss:
-        rest = lengths, words, places, phrases, counts, *([] if aims is None else [aims])
         if not skips_unused(features):
-            return self._loss(features, *rest)
+            return self._loss(features, lengths, words, places, phrases, counts, aims)
         # Half of a batch of motions is padding, unless those of like length go together.
-        first, *others = (
-            self._loss(features[rows, : int(lengths[rows].max())], *(part[rows] for part in rest))
-            for rows in lengths.argsort(stable=True).split(_CPU_GROUP)
-        )
-        return sum(others, first)
+        losses = []
+        for rows in lengths.argsort(stable=True).split(_CPU_GROUP):
+            steps = int((words[rows] != PAD).sum(dim=1).max()) - 1
+            loss = self._loss(
+                features[rows, : int(lengths[rows].max())],
+                lengths[rows],
+                words[rows, : steps + 1],
+                places[rows, :steps],
+                phrases[rows],
+                counts[rows],
+                None if aims is None else aims[rows, :steps],
+            )
+            losses.append(loss)
+        return sum(losses[1:], losses[0])
 
     def _loss(
         self,
@@ -74,26 +81,25 @@ class SyncModel(nn.Module):
         places: Tensor,
         phrases: Tensor,
         counts: Tensor,
-        aims: Tensor | None = None,
+        aims: Tensor | None,
     ) -> Loss:
         frames = self.perceive(features, lengths)
         # Detached, or the ordering losses would have the tagger tell time and not actions.
         encoded = self.transformer.encode(frames.detach(), lengths)
-        logits, centres, _ = self.transformer.decode(encoded, lengths, words[:, :-1])
+        logits, centres, _, unwindowed = self.transformer.decode(encoded, lengths, words[:, :-1])
         targets = words[:, 1:]
         steps = (targets != PAD).sum(dim=1)
         surprise = functional.cross_entropy(
             logits.flatten(0, 1).float(), targets.flatten(), ignore_index=PAD, reduction="none"
         )
-        margin, start_weight, order_weight, guide_weight, join_weight = self.ordering
+        margin, start_weight, order_weight, guide_weight = self.ordering
         parts = {
             "words": surprise.view_as(targets).sum(dim=1) / steps,
             "start": start_weight * centres[:, 0],
             "order": order_weight * order_loss(centres, steps, lengths, margin),
         }
         if aims is not None:
-            off = (centres - aims.nan_to_num()).abs() * aims.isfinite() / lengths[:, None]
-            parts["join"] = join_weight * off.sum(dim=1) / steps
+            parts["join"] = guide_weight * join_loss(unwindowed, centres, aims, lengths) / steps
         if self.tagger is not None:
             scores = self.tagger.scores(frames, phrases)
             parts["alignment"] = forward_sum_loss(scores, lengths, counts)
@@ -109,3 +115,15 @@ class SyncModel(nn.Module):
         sums = {name: part.sum() for name, part in parts.items()}
         logged = {name: (total.detach(), clips) for name, total in sums.items()}
         return Loss(torch.stack([*sums.values()]).sum(), clips, logged)
+
+
+def join_loss(attention: Tensor, centres: Tensor, aims: Tensor, lengths: Tensor) -> Tensor:
+    """For each clip (B,), the cost of attention outside each word's own take, and off its place.
+
+    The place alone is too weak a guide: attention that is spread over both takes can centre on it.
+    """
+    places, starts, ends = aims.nan_to_num().unbind(dim=-1)
+    frames = torch.arange(attention.shape[-1], device=attention.device) + 0.5
+    inside = (attention * ((frames >= starts[..., None]) & (frames < ends[..., None]))).sum(dim=-1)
+    costs = 2 * (centres - places).abs() / lengths[:, None] - (inside + 1e-6).log()
+    return (costs * aims[..., 0].isfinite()).sum(dim=1)

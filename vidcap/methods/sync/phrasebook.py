@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -58,7 +59,7 @@ class Phrasebook:
 
     def encode(self, phrases: Sequence[Sequence[str]]) -> Tensor:
         """(phrases, stems): 1 where a phrase has that action word."""
-        table = torch.zeros(len(phrases), len(self.stems))
+        table = np.zeros((len(phrases), len(self.stems)), np.float32)
         for row, phrase in zip(table, phrases, strict=True):
             row[[self._columns[stem] for stem in action_of(phrase) if stem in self._columns]] = 1
-        return table
+        return torch.from_numpy(table)

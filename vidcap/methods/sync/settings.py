@@ -85,12 +85,12 @@ class SyncSettings(Settings):
         description="The share of the training clips of one action to follow with another such "
         "clip and its caption. By themselves they teach no order.",
     )
-    join_weight: float = Field(
-        0.0, ge=0, description="The loss that draws each word of a joined clip into its own part."
+    clock: bool = Field(
+        False, description="Tell each frame how much of the clip's change has passed. For `join`."
     )
     tagger_layers: int = Field(5, ge=0, le=10, description="The frame tagger's depth; 0 for none.")
     guide_weight: float = Field(
-        10.0, ge=0, description="The loss that draws attention to where the tagger puts a phrase."
+        10.0, ge=0, description="The loss that draws a word to where the tagger or a join puts it."
     )
     writer: Literal["auto", "tagger", "decoder"] = Field(
         "auto", description="Which writes the caption. `auto` is the tagger if captions repeat."
@@ -108,6 +108,4 @@ class SyncSettings(Settings):
             raise ValueError("width must be a multiple of heads")
         if self.writer == "tagger" and not self.tagger_layers:
             raise ValueError("writer=tagger needs tagger_layers of 1 or more")
-        if self.join_weight and not self.join:
-            raise ValueError("join_weight needs a share of clips to join")
         return self
