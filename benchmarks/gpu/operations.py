@@ -51,7 +51,7 @@ def main() -> None:
             clips = method.model.eval().project(torch.ones(1, 20, 1, 512), **pools)
             body, most = method.model.body, settings.max_words
             if settings.consensus:
-                search = Sampling(body, clips, settings.consensus, most)
+                search = Sampling(body, clips, settings.samples, most)
             else:
                 search = BeamSearch(body, clips, settings.beam, most, static=True)
             search.step()  # the first one makes the cache

@@ -21,12 +21,12 @@ from vidcap.runtime.checksum import json_checksum
 from vidcap.runtime.storage import write_text
 
 _SHORT_VIDEO = {"pooled": True, "epochs": 8, "validate_every": 8, "max_words": 14, "width": 96}
+_SHORT_VIDEO |= {"min_count": 8, "extra_samples": 64}
 _SHORT_VIDEO |= {"learning_rate": 6e-3, "hidden": 192, "dropout": 0.0, "feature_dropout": 0.6}
 SHORT: dict[str, dict[str, Any]] = {
     "baseline": _SHORT_VIDEO,
     "mams": _SHORT_VIDEO,
     "mopvc": _SHORT_VIDEO | {"branch_width": 32},
-    "sync": {"epochs": 30, "validate_every": 30, "max_seconds": 20},
 }
 
 

@@ -17,18 +17,10 @@ def voting(bench: Bench) -> None:
     bench.print_scores(rows, [(name, LOOKUPS[1]) for name in rows])
 
 
-def training(bench: Bench) -> None:
-    """Ways to a better model that are off by default, until this table shows a gain."""
-    rows, pairs = {}, []
-    for name, row in ROWS.items():
-        epochs = 3 * int(bench.settings(row).get("epochs", 24))
-        others = {
-            f"{name}, longer": row.but(epochs=epochs),
-            f"{name}, longer, self-critical": row.but(epochs=epochs, self_critical=0.5),
-        }
-        rows |= {name: row, **others}
-        pairs += [(other, name) for other in others]
-    bench.print_scores(rows, pairs)
+def unguided(bench: Bench) -> None:
+    """What the guide adds."""
+    rows = ROWS | {f"{name}, no guide": row.but(guide=0) for name, row in ROWS.items()}
+    bench.print_scores(rows, [(name, f"{name}, no guide") for name in ROWS])
 
 
-TABLES = [alone, voting, training]
+TABLES = [alone, unguided, voting]

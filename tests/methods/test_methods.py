@@ -9,16 +9,17 @@ import pytest
 import torch
 
 import vidcap
-from tests.tiny import EXAMPLES, LEARNS, SETTINGS, assert_same_weights, weights
+from tests.tiny import COLOURS, EXAMPLES, LEARNS, SETTINGS, VERBS, assert_same_weights, weights
 from vidcap.api.datasets import open_dataset
 from vidcap.api.selecting_describer import SelectingCaptioner
 from vidcap.features.cache import FeatureCache
-from vidcap.methods.baseline.bases import BASES
+from vidcap.methods.common.guide import Guide
 from vidcap.methods.common.method import Request
+from vidcap.methods.common.neighbours import clip_vector
 from vidcap.methods.common.predict import predict
+from vidcap.methods.common.ranker import Ranker
 from vidcap.methods.mams.settings import MamsSettings
 from vidcap.methods.mopvc.pool import Pool
-from vidcap.methods.mopvc.ranker import Ranker
 from vidcap.methods.table import METHODS, method_class
 from vidcap.runs.run import load_run
 from vidcap.training import loop
@@ -187,7 +188,7 @@ def test_mams_shares_the_clips_out_and_runs_only_the_chosen_module(trained, vide
 def test_training_ranks_each_pool_without_the_clips_own_captions(
     ranker, job, tmp_path, monkeypatch
 ):
-    arguments, left_out = job("mopvc", epochs=1, ranker=ranker), []
+    arguments, left_out = job("mopvc", epochs=1, ranker=ranker, guide=0), []
     owner, name = (Pool, "rank") if ranker == "paper" else (Ranker, "scores")
     rank = getattr(owner, name)
     monkeypatch.setattr(owner, name, lambda *given: left_out.append(given[-1]) or rank(*given))
@@ -222,23 +223,28 @@ def test_mams_gives_a_finetuned_model_only_the_chosen_frames(route, job, videos,
         np.testing.assert_array_equal(visual, clip[own["frames"], 1:])
 
 
-def test_the_manuals_own_base_trains_under_mams(features, tmp_path, monkeypatch):
-    page, names = (EXAMPLES.parent / "docs" / "architecture.md").read_text(encoding="utf-8"), {}
-    exec(page.partition("```python")[2].partition("```")[0], names)
-    monkeypatch.setitem(BASES, "mine", names["MyBase"])
-    settings = SETTINGS["mams"] | LEARNS | {"epochs": 12, "learning_rate": 0.02, "base": "mine"}
+def test_the_guide_knows_a_clips_words_before_the_model_does(features, tmp_path):
+    settings = SETTINGS["baseline"] | {"epochs": 1}
+    run = vidcap.train(
+        method="baseline", data=features, settings=settings, out=tmp_path / "run"
+    ).run
+    method, dataset = load_run(run, CPU).method, open_dataset(None, features)
+    inputs = method.open_inputs(method.settings, Request(dataset, dataset.split("test"), CPU))
+    for clip in inputs.clips:
+        shares = method.guide.expected(clip_vector(inputs.read(clip)))
+        expected = dict(zip(method.vocabulary.words[4:], shares, strict=True))
+        assert max(COLOURS, key=expected.get) in clip.captions[0]
+        assert max(VERBS, key=expected.get) in clip.captions[0]
+
+
+def test_the_guide_sees_only_the_frames_that_mams_reads(features, tmp_path):
+    changes = {"epochs": 1, "route": "small", "small_frames": 1}
+    settings = SETTINGS["mams"] | changes
     run = vidcap.train(method="mams", data=features, settings=settings, out=tmp_path / "run").run
-    assert vidcap.evaluate(run, meteor=False).scores["BLEU-3"] > 60
-
-
-@pytest.mark.parametrize("method", ["baseline", "mams"])
-def test_self_critical_steps_raise_the_reward(method, features, tmp_path):
-    """They are all that the model gets, and the usual loss is switched off."""
-    changes = {"epochs": 8, "learning_rate": 0.02, "self_critical": 1, "validate_every": 8}
-    settings = SETTINGS[method] | LEARNS | changes
-    with patch("vidcap.methods.common.self_critical._USUAL_LOSS", 0):
-        log = vidcap.train(method=method, data=features, settings=settings, out=tmp_path / "run")
-    assert log.epochs[-1]["reward"] > 1.5 * log.epochs[0]["reward"] > 0
+    method, clip = load_run(run, CPU).method, np.load(next(features.parent.glob("*/*.npy")))
+    with patch.object(Guide, "expected", autospec=True, side_effect=Guide.expected) as asked:
+        (frame,) = method.decode([clip.astype(np.float16)])[0].details["frames"]
+    np.testing.assert_allclose(asked.call_args.args[1], clip[frame, 0], atol=1e-3)
 
 
 def test_a_cheap_scorer_spares_the_tower_the_other_frames(job, videos, tiny_encoder, tmp_path):

@@ -32,7 +32,7 @@ def test_the_static_cache_gives_the_same_captions(captioner, decode, monkeypatch
     growing = decode(captioner, batch, 4, SIZE.max_words)
     for module in (beam, consensus):
         monkeypatch.setattr(module, "skips_unused", lambda _: False)
-    assert decode(captioner, batch, 4, SIZE.max_words) == growing
+    torch.testing.assert_close(decode(captioner, batch, 4, SIZE.max_words), growing)
     assert max(map(len, growing)) > 2
 
 

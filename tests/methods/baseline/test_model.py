@@ -11,7 +11,8 @@ from tests.methods.parts import BUILDERS, SIZE, captions, clips
 from vidcap.methods.baseline.model import EncoderDecoder
 from vidcap.methods.common.beam import beam_search
 from vidcap.methods.common.captioner import BOS, EOS, UNK
-from vidcap.methods.common.consensus import minimum_bayes_risk, sample_captions
+from vidcap.methods.common.consensus import Sample, minimum_bayes_risk, sample_captions
+from vidcap.methods.common.guide import Guide
 from vidcap.methods.common.layers import KVCache
 
 
@@ -84,15 +85,36 @@ def test_no_trigram_comes_twice():
 
 def test_samples_vary_and_repeat_in_any_batch(captioner):
     batch = clips()
-    whole = sample_captions(captioner, batch, 6, 6)
-    assert sample_captions(captioner, batch[torch.tensor([2])], 6, 6) == whole[2:3]
+    whole, alone = (
+        [[sample.words for sample in own] for own in sample_captions(captioner, given, 6, 6)]
+        for given in (batch, batch[torch.tensor([2])])
+    )
+    assert alone == whole[2:3]
     assert len({tuple(words) for words in whole[0]}) > 1
     assert all(1 <= len(words) <= 6 and min(words) > UNK for own in whole for words in own)
 
 
 def test_the_consensus_shares_most_with_the_others():
-    assert minimum_bayes_risk([[4, 9, 9], [4, 5, 6, 8], [4, 5, 6], [7, 5, 6], [4, 5, 7]]) == [
-        4,
-        5,
-        6,
-    ]
+    samples = [[4, 9, 9], [4, 5, 6, 8], [4, 5, 6], [7, 5, 6], [4, 5, 7]]
+    assert minimum_bayes_risk(samples) == [4, 5, 6]
+
+
+@pytest.mark.parametrize("on_cpu", [True, False])
+def test_a_sample_comes_with_its_log_probability(captioner, on_cpu, monkeypatch):
+    monkeypatch.setattr("vidcap.methods.common.consensus.skips_unused", lambda _: on_cpu)
+    clip = clips()[torch.tensor([1])]
+    for words, found in sample_captions(captioner, clip, 6, 6)[0]:
+        logits = captioner.logits(captioner.encode(clip), torch.tensor([[[BOS, *words]]]))[0, 0]
+        true = logits.log_softmax(-1)[range(len(logits)), [*words, EOS]].sum()
+        assert found == pytest.approx(true.item(), abs=1e-4)
+
+
+def test_the_guide_prefers_the_expected_words_in_a_likely_sentence(monkeypatch):
+    monkeypatch.setattr(Guide, "expected", lambda *_: [1, 0.5, 0.5, 0, 1])  # words 4 to 8
+    samples = [Sample(words, -5) for words in ([4, 9, 9], [4, 5, 6], [7, 5, 6], [4, 5, 7])]
+
+    def chosen(log_probability, weight):
+        return Guide(None).choose([*samples, Sample([4, 5, 6, 8], log_probability)], None, weight)
+
+    assert chosen(-5, weight=2) == [4, 5, 6, 8]
+    assert chosen(-5, weight=0) == chosen(-40, weight=2) == [4, 5, 6]

@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 
 import vidcap
+from vidcap.methods.common.usage import NearestUsage, RegressedUsage
 from vidcap.methods.mopvc import tagging
 from vidcap.methods.mopvc.pool import Pool, choose_candidates
 from vidcap.methods.mopvc.pooling import TrainingPool
-from vidcap.methods.mopvc.ranker import Ranker
 from vidcap.methods.mopvc.tagging import TAGS, tag_captions
-from vidcap.methods.mopvc.usage import NearestUsage, RegressedUsage
 
 WORDS = [("noun", word) for word in ("cat", "dog", "cow", "hen", "fox")]
 
@@ -69,7 +68,7 @@ def fitted(text, nouns, vectors, groups, kind):
     captions = {str(row): [[f"w{noun}" for noun in own]] for row, own in enumerate(nouns)}
     tags = {" ".join(own[0]): [TAGS.index("NOUN")] * 2 for own in captions.values()}
     pool = Pool.from_text([("noun", f"w{noun}") for noun in range(60)], lambda _: text, 32)
-    return pool, Ranker.fit(TrainingPool(pool, tags, captions, {}, vectors, None), groups, kind)
+    return pool, TrainingPool(pool, tags, captions, {}, vectors, None).ranker(groups, kind)
 
 
 @pytest.mark.parametrize("kind", [RegressedUsage, NearestUsage])

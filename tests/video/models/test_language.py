@@ -124,6 +124,7 @@ def test_sampling_on_shared_branches_equals_sampling_each_answer_alone(parts):
         return said
 
     uniforms = torch.rand(rules.longest, count, generator=torch.Generator().manual_seed(0)).T
-    sampled = sample(Continuation(language, prompts), rules.mask, chat.end, count, rules.longest)
+    drawn = sample(Continuation(language, prompts), rules.mask, chat.end, count, rules.longest)
+    sampled = [[answer.words for answer in own] for own in drawn]
     assert sampled == [[alone(prompt, own) for own in uniforms] for prompt in prompts]
     assert len({len(answer) for own in sampled for answer in own}) > 2

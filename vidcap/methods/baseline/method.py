@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -22,9 +23,9 @@ from vidcap.methods.common.captioner import Captioner, Clips, Dimensions
 from vidcap.methods.common.captions import CaptionSampler, tokenised
 from vidcap.methods.common.consensus import minimum_bayes_risk, sample_captions
 from vidcap.methods.common.features import FeatureMethod, InputSpec, at_most
+from vidcap.methods.common.guide import TEMPERATURE, Guide
 from vidcap.methods.common.method import Decoded, Inputs
 from vidcap.methods.common.retrieval import Retrieval, is_stored
-from vidcap.methods.common.self_critical import SelfCritical
 from vidcap.methods.common.settings import Settings
 from vidcap.metrics.tokenizer import detokenize
 from vidcap.runtime.storage import write_json
@@ -42,8 +43,8 @@ class Baseline(FeatureMethod[CaptionerSettings]):
     settings_type: ClassVar[type[Settings]] = CaptionerSettings
     model: VideoModel
     retrieval: Retrieval | None = None
+    guide: Guide | None = None
     _sampler: CaptionSampler
-    _critic: SelfCritical | None = None
 
     def __init__(
         self, settings: CaptionerSettings, input_spec: InputSpec, vocabulary: Vocabulary
@@ -113,16 +114,16 @@ class Baseline(FeatureMethod[CaptionerSettings]):
             )
         method = cls(settings, InputSpec.from_json(inputs.input_spec), vocabulary)
         method._sampler = CaptionSampler(captions, settings.agreement)
-        if settings.self_critical:
-            method._critic = SelfCritical(captions, vocabulary, settings.max_words)
+        if settings.is_guided:
+            method.guide = Guide.fit(inputs, captions, vocabulary)
         method._learn(inputs)
         return method
 
     def save(self, folder: Path) -> None:
         write_json(folder / _VOCABULARY_FILE, self.vocabulary.words)
         self.base.save(folder)
-        if self.retrieval:
-            self.retrieval.save(folder)
+        for part in filter(None, (self.guide, self.retrieval)):
+            part.save(folder)
 
     @classmethod
     def restore(cls, settings: CaptionerSettings, input_spec: dict[str, Any], folder: Path) -> Self:
@@ -149,16 +150,11 @@ class Baseline(FeatureMethod[CaptionerSettings]):
                 texts["words"][place], texts["targets"][place] = [BOS, *ids], [*ids, EOS]
                 if tags := self.base.tags(caption, len(ids)):
                     texts.setdefault("tags", np.zeros(shape, np.int64))[place] = tags
-        if self._critic:
-            texts["row"] = np.array([self._critic.rows[clip.id] for clip in clips])
         visual = [
             self._visual(inputs.read(clip), clip.id, own)
             for clip, own in zip(clips, random, strict=True)
         ]
         return _stacked(visual) | {name: torch.from_numpy(text) for name, text in texts.items()}
-
-    def begin_step(self, progress: float) -> None:
-        self.model.criterion = self._critic if progress >= 1 - self.settings.self_critical else None
 
     def decode(self, inputs: Sequence[Features]) -> list[Decoded]:
         found = self._search(self.model.body, self._project(inputs), inputs)
@@ -166,18 +162,25 @@ class Baseline(FeatureMethod[CaptionerSettings]):
 
     def decoding(self) -> str:
         settings = self.settings
+        if settings.consensus and self.guide:
+            return f"the consensus of {settings.samples} samples and the clip's expected words"
         if not (self.retrieval and settings.consensus and settings.neighbours):
             return settings.decoding("log-probability per token")
         voters = self.retrieval.describe("the nearest clips")
         return f"the consensus of {settings.samples} samples and {voters}"
 
     def validating(self) -> Self:
-        """With the text tower's vote, the first epoch scores as well as the last, so it is off."""
-        if not (self.retrieval and self.retrieval.matcher):
-            return self
-        alone = copy(self)
-        alone.settings = self.settings.model_copy(update={"neighbours": 0.0})
-        return alone
+        """With the text tower's vote, the first epoch scores as well as the last, so it is off.
+
+        The guide's extra samples would take longer than the epoch.
+        """
+        if self.retrieval and self.retrieval.matcher:
+            changes = {"neighbours": 0, "extra_samples": 0}
+        else:
+            changes = {"extra_samples": 0} if self.guide else {}
+        quick = copy(self)
+        quick.settings = self.settings.model_copy(update=changes)
+        return quick
 
     def explain(self, features: Features) -> Sequence[object]:
         captioner, clip = self.model.body, self._project([features])
@@ -201,6 +204,8 @@ class Baseline(FeatureMethod[CaptionerSettings]):
         # At a weight of 0, release 0.2.0 stored the captions too, to weigh its samples' words.
         if self.settings.neighbours or (self.settings.neighbours == 0 and is_stored(folder)):
             self.retrieval = Retrieval.load(folder)
+        if self.settings.is_guided:
+            self.guide = Guide.load(folder)
         self.base.restore(folder)
 
     def _visual(
@@ -219,7 +224,11 @@ class Baseline(FeatureMethod[CaptionerSettings]):
         settings = self.settings
         if not settings.consensus:
             return beam_search(captioner, clips, settings.beam, settings.max_words)
-        samples = sample_captions(captioner, clips, settings.samples, settings.max_words)
+        draw = partial(sample_captions, captioner, clips, settings.samples, settings.max_words)
+        if self.guide:
+            pairs = zip(draw(TEMPERATURE), _vectors_read(clips, inputs), strict=True)
+            return [self.guide.choose(own, vector, settings.guide) for own, vector in pairs]
+        samples = [[sample.words for sample in own] for own in draw()]
         if not self.retrieval:
             return [minimum_bayes_risk(own) for own in samples]
         vocabulary, shares = self.vocabulary, (settings.neighbours or 0, settings.text_match)
@@ -235,6 +244,16 @@ class Baseline(FeatureMethod[CaptionerSettings]):
 
     def _text(self, words: list[int]) -> str:
         return detokenize(self.vocabulary.decode(words))
+
+
+def _vectors_read(clips: Clips, inputs: Sequence[Features]) -> list[np.ndarray]:
+    """Each clip's mean over the frames that the captioner reads, weighted as it weights them."""
+    frames, slots = clips.frames.tolist(), clips.tokens.shape[2]
+    weights = [None] * len(frames) if clips.gates is None else clips.gates[:, ::slots].tolist()
+    return [
+        np.average(features[read, 0].astype(np.float64), 0, weight)
+        for features, read, weight in zip(inputs, frames, weights, strict=True)
+    ]
 
 
 def _stacked(clips: Sequence[dict[str, np.ndarray]]) -> dict[str, Tensor]:

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from vidcap.methods.common.captioner import PAD, Captioner, Captions, Clips, Criterion, Dimensions
+from vidcap.methods.common.captioner import PAD, Captions, Clips, Dimensions
 from vidcap.methods.common.loss import Loss
 
 
@@ -43,7 +43,6 @@ class VideoModel(nn.Module):
         self.standardise = Standardise(size.slots, feature_width) if standardise else None
         self.projection = nn.Sequential(nn.Dropout(dropout), nn.Linear(feature_width, size.width))
         self.body: Any = body
-        self.criterion: Criterion | None = None
 
     def project(self, features: Tensor, **extras: Tensor) -> Clips:
         """features is (B, T, P, D)."""
@@ -61,9 +60,4 @@ class VideoModel(nn.Module):
         **extras: Tensor,
     ) -> Loss:
         captions = Captions(words, targets, (targets != PAD).float(), tags)
-        clips = self.project(features, **extras)
-        if self.criterion is None:
-            return self.body.loss(clips, captions)
-        if isinstance(self.body, Captioner):
-            return self.criterion(self.body, clips, captions)
-        return self.body.loss(clips, captions, self.criterion)
+        return self.body.loss(self.project(features, **extras), captions)

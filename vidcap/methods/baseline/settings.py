@@ -18,6 +18,7 @@ class CaptionerSettings(ConsensusSettings):
         "neighbours": None,
         "text_match": 0.0,
         "extra_samples": 0,
+        "guide": 0.0,
     }
     paper: ClassVar[dict[str, Any]] = {
         **legacy,
@@ -71,11 +72,11 @@ class CaptionerSettings(ConsensusSettings):
         description="Draw a caption in proportion to this power of its CIDEr against the clip's "
         "other captions. Zero draws evenly.",
     )
-    self_critical: float = Field(
-        0.0,
+    guide: float = Field(
+        3.0,
         ge=0,
-        le=1,
-        description="In this last share of the steps, learn from the CIDEr of the model's samples.",
+        description="How much the words that are expected of the clip count in choosing among the "
+        "samples. They come from a regression, and from the encoder's text tower if it has one.",
     )
     neighbours: float | None = Field(
         None,
@@ -92,10 +93,10 @@ class CaptionerSettings(ConsensusSettings):
         "tower matches to the clip. If you set it above zero, it turns the vote on.",
     )
     extra_samples: int = Field(
-        64,
+        224,
         ge=0,
         le=1024,
-        description="Added to `consensus` when training captions vote, to give them more choice.",
+        description="Added to `consensus` when the guide or training captions choose a sample.",
     )
     average: float = Field(0.2, ge=0, le=1)
     learning_rate: float = Field(2e-3, gt=0)
@@ -107,13 +108,14 @@ class CaptionerSettings(ConsensusSettings):
             return settings.model_copy(update={"neighbours": _USUAL_VOTE})
         return settings
 
-    def planned_patience(self, epochs: int) -> int:
-        """Stopping early could skip the self-critical steps."""
-        return self.patience or epochs if self.self_critical else super().planned_patience(epochs)
+    @property
+    def is_guided(self) -> bool:
+        """Where training captions vote, they take the guide's place."""
+        return bool(self.consensus and self.guide and not self.neighbours)
 
     @property
     def samples(self) -> int:
-        return self.consensus + (self.extra_samples if self.neighbours else 0)
+        return self.consensus + (self.extra_samples if self.neighbours or self.guide else 0)
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:

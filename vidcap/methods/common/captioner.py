@@ -1,7 +1,6 @@
 """The interface of a captioner: all that beam search and MAMS know about one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -96,6 +95,3 @@ class Captioner(nn.Module, ABC):
             logits, targets, reduction="none", label_smoothing=self.label_smoothing
         )
         return Loss((losses * weights).sum(), weights.sum())
-
-
-Criterion = Callable[[Captioner, Clips, Captions], Loss]  # in place of `Captioner.loss`

@@ -16,10 +16,9 @@ from scipy import sparse
 from scipy.special import logsumexp
 
 from vidcap.methods.common.features import spread
-from vidcap.methods.common.neighbours import unit
+from vidcap.methods.common.word_vectors import MOST_WORDS, whitened
 from vidcap.metrics.ngrams import Sentence
 
-_MOST_WORDS = 1000
 _SHARPNESS = 1.5  # the deviation of the logits over the training clips and captions
 _CLIPS_TO_FIT, _CAPTIONS_AT_A_TIME = 1024, 8192
 
@@ -38,7 +37,7 @@ class CaptionMatcher:
     ) -> Self:
         """`clips` (clips, D) is centred and of unit length."""
         words, tf_idf = _tf_idf(captions)
-        vectors = _whitened(embed(words)).astype(np.float16)
+        vectors = whitened(embed(words)).astype(np.float16)
         table = vectors.astype(np.float32)
         mean = tf_idf.mean(0) @ table
         starts = range(0, tf_idf.shape[0], _CAPTIONS_AT_A_TIME)
@@ -83,12 +82,4 @@ def _tf_idf(captions: Captions) -> tuple[list[str], sparse.csr_array]:
     columns = np.array([column[word] for word in chain.from_iterable(sentences)], int)
     matrix = sparse.csr_array((idf[columns], (rows, columns)), (len(sentences), len(words)))
     norms = np.sqrt(matrix.power(2).sum(1)).clip(min=1e-6)
-    return words[:_MOST_WORDS], sparse.diags_array(1 / norms) @ matrix[:, :_MOST_WORDS]
-
-
-def _whitened(vectors: np.ndarray) -> np.ndarray:
-    """Centred, and with the few directions in which all words vary most scaled down."""
-    vectors = unit(vectors) - unit(vectors).mean(0)
-    variances, directions = np.linalg.eigh(vectors.T @ vectors)
-    scales = (1 + variances / max(variances.mean(), 1e-12)) ** -0.5
-    return vectors @ (directions * scales) @ directions.T
+    return words[:MOST_WORDS], sparse.diags_array(1 / norms) @ matrix[:, :MOST_WORDS]

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from vidcap.errors import StorageError
 from vidcap.features.settings import FeatureSettings
+from vidcap.methods.common.neighbours import unit
 from vidcap.methods.common.tensor_file import read_tensors, write_tensors
 from vidcap.runtime.model_names import is_open_clip, is_siglip
 from vidcap.runtime.parallel import batched
 from vidcap.runtime.terminal import log, progress
 
 WORDS_FILE, FORMAT = "words.safetensors", "vidcap-words"
+MOST_WORDS = 1000  # of a vocabulary; each costs a CPU a tenth of a second
 _SIGLIP_PROMPT = "a video of {}"  # it was trained on sentences, and ranks bare words badly
 
 
@@ -43,6 +45,14 @@ def word_vectors(
         except StorageError as error:  # a cache may be read-only
             log.warning("%s The words will be embedded again next time.", error)
     return np.stack([known[word] for word in words])
+
+
+def whitened(vectors: np.ndarray) -> np.ndarray:
+    """Centred, and with the few directions in which all words vary most scaled down."""
+    vectors = unit(vectors) - unit(vectors).mean(0)
+    variances, directions = np.linalg.eigh(vectors.T @ vectors)
+    scales = (1 + variances / max(variances.mean(), 1e-12)) ** -0.5
+    return vectors @ (directions * scales) @ directions.T
 
 
 def _embed(words: list[str], features: FeatureSettings) -> NDArray[np.float32]:

@@ -111,7 +111,8 @@ class Finetune(FeatureMethod[FinetuneSettings]):
             # Byte-pair tokens are numbered as they were merged, the commonest first.
             commonest = chat.encode(" a")[0]
             samples = sample(answers, rules.mask, chat.end, settings.consensus, rules.longest)
-            return [Decoded(text(minimum_bayes_risk(own, commonest))) for own in samples]
+            captions = ([sample.words for sample in own] for own in samples)
+            return [Decoded(text(minimum_bayes_risk(own, commonest))) for own in captions]
         return [Decoded(text(best.tokens)) for best in search(answers, rules)]
 
     def decoding(self) -> str:

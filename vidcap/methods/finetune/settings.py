@@ -20,7 +20,7 @@ class FinetuneSettings(ConsensusSettings):
     rank: int = Field(16, ge=1, description="The rank of the adapters.")
     captions_per_clip: int = Field(12, ge=1, description="Drawn for each clip in each epoch.")
     agreement: float = Field(
-        2.0, ge=0, le=16, description="Favour captions that agree with the clip's others, as above."
+        2.0, ge=0, le=16, description="Favour captions that agree with the clip's others."
     )
     max_tokens: int = Field(64, ge=2, description="Longer captions are cut.")
     batch_size: int = Field(4, ge=1)

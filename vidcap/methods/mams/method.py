@@ -45,7 +45,6 @@ class MamsMethod(Baseline):
         return self.model.body
 
     def begin_step(self, progress: float) -> None:
-        super().begin_step(progress)
         self.mams.warming_up = progress < self.settings.route_warmup
 
     def end_epoch(self, inputs: Inputs) -> None:

@@ -7,7 +7,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from vidcap.methods.common.captioner import Captioner, Captions, Clips, Criterion, Dimensions
+from vidcap.methods.common.captioner import Captioner, Captions, Clips, Dimensions
 from vidcap.methods.common.layers import ModuleList
 from vidcap.methods.common.loss import Loss, skips_unused
 from vidcap.methods.mams import selection
@@ -145,7 +145,7 @@ class Mams(nn.Module):
         tokens = clips.tokens[clip, frames]
         return Clips(tokens, clips.frames[clip, frames], mask, clips.extras, gates)
 
-    def loss(self, clips: Clips, captions: Captions, criterion: Criterion | None = None) -> Loss:
+    def loss(self, clips: Clips, captions: Captions) -> Loss:
         """Each clip's loss under its own module; during the warm-up, the mean over all modules."""
         plan = self.plan(clips)
         everyone = self.warming_up and self.routing.rule not in ("small", "large")
@@ -163,7 +163,7 @@ class Mams(nn.Module):
                 inputs, targets = inputs[routed], captions[routed]
             else:
                 continue
-            loss += (criterion or type(captioner).loss)(captioner, inputs, targets)
+            loss += captioner.loss(inputs, targets)
         if self.routing.mask == "fixed":
             mask = self.mask_logits.sigmoid()
             density = (mask.triu(1) + mask.tril(-1)).mean()

@@ -16,16 +16,17 @@ from vidcap.methods.common.explanations import ExpertChoices
 from vidcap.methods.common.features import own_generator
 from vidcap.methods.common.method import Inputs
 from vidcap.methods.common.neighbours import clip_vector, group_numbers
+from vidcap.methods.common.ranker import Ranker
+from vidcap.methods.common.usage import NearestUsage, RegressedUsage, Usage
 from vidcap.methods.mopvc.experts import ACTIVE_EXPERTS
 from vidcap.methods.mopvc.model import MopVc, Syntax
 from vidcap.methods.mopvc.pool import CATEGORIES, POOL_FILE, Pool
 from vidcap.methods.mopvc.pooling import TrainingPool, open_pool
-from vidcap.methods.mopvc.ranker import Ranker
 from vidcap.methods.mopvc.settings import MopVcSettings, SyntaxSettings
 from vidcap.methods.mopvc.tagging import DEFAULT_TAGGER, TAGS, load_tagger
-from vidcap.methods.mopvc.usage import NearestUsage, RegressedUsage, Usage
 from vidcap.runtime.terminal import log
 
+_RANKER_FILE = "ranker.safetensors"
 _WORDS_SHOWN = 3
 _USAGE: dict[str, type[Usage]] = {"regression": RegressedUsage, "combined": NearestUsage}
 
@@ -66,17 +67,17 @@ class MopVcBase(Base):
         self._groups = groups
         self._group_of = {clip.id: group for clip, group in zip(clips, groups, strict=True)}
         if settings.ranker != "paper":
-            self.ranker = Ranker.fit(self.training, groups, _USAGE[settings.ranker])
+            self.ranker = self.training.ranker(groups, _USAGE[settings.ranker])
 
     def save(self, folder: Path) -> None:
         self.pool.save(folder / POOL_FILE)
         if self.ranker:
-            self.ranker.save(folder)
+            self.ranker.save(folder / _RANKER_FILE)
 
     def restore(self, folder: Path) -> None:
         self.pool = Pool.load(folder / POOL_FILE)
         if self.settings.ranker != "paper":
-            self.ranker = Ranker.load(folder, _USAGE[self.settings.ranker])
+            self.ranker = Ranker.load(folder / _RANKER_FILE, _USAGE[self.settings.ranker])
 
     def ranked(
         self, features: NDArray[np.float16], clip_id: str | None = None

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from vidcap.methods.common.captions import tokenised
 from vidcap.methods.common.features import InputSpec
 from vidcap.methods.common.method import Inputs
-from vidcap.methods.common.neighbours import clip_vector
+from vidcap.methods.common.neighbours import clip_vector, unit
+from vidcap.methods.common.ranker import Ranker
+from vidcap.methods.common.usage import Usage, usage_of
 from vidcap.methods.common.word_vectors import has_text_tower, word_vectors
 from vidcap.methods.mopvc.pool import POOL_FILE, Entry, Pool, choose_candidates, entries_of
 from vidcap.methods.mopvc.tagging import DEFAULT_TAGGER, tag_captions
@@ -27,6 +29,15 @@ class TrainingPool:
     entries: dict[str, set[Entry]]  # what each training clip's captions hold
     clip_vectors: NDArray[np.float64]  # (training clips, D)
     path: Path
+
+    def ranker(self, groups: NDArray[np.int64], kind: type[Usage]) -> Ranker:
+        pool = self.pool
+        used = [[entries_of([words], self.tags) for words in own] for own in self.captions.values()]
+        text = None
+        if pool.ranker == "text" and pool.candidates:
+            text = unit(pool.vectors).astype(np.float32)
+            text -= text.mean(0)
+        return Ranker.fit(self.clip_vectors, usage_of(used, pool.candidates), text, groups, kind)
 
 
 def open_pool(inputs: Inputs, tagger: str | None, candidates: int) -> TrainingPool:

@@ -1,4 +1,4 @@
-"""Our ranking of pool words: what share of a clip's captions is likely to use each one?
+"""A ranking of words: what share of a clip's captions is likely to use each one?
 
 A logistic regression weighs how common the word is, how often clips that look alike use it, and
 how well the text tower matches it to the clip. It is fitted on the training clips.
@@ -14,11 +14,9 @@ from numpy.typing import NDArray
 from vidcap.methods.common.features import spread
 from vidcap.methods.common.neighbours import Neighbours, unit
 from vidcap.methods.common.tensor_file import read_tensors, write_tensors
-from vidcap.methods.mopvc.pool import entries_of
-from vidcap.methods.mopvc.pooling import TrainingPool
-from vidcap.methods.mopvc.usage import LeftOut, RegressedUsage, Usage
+from vidcap.methods.common.usage import LeftOut, RegressedUsage, Usage
 
-_FILE, _FORMAT = "ranker.safetensors", "vidcap-ranker"
+_FORMAT = "vidcap-ranker"
 _CLIPS_TO_FIT = 512
 _NEWTON_STEPS = 8
 _RIDGE = 0.01
@@ -34,21 +32,18 @@ class Ranker:
 
     @classmethod
     def fit(
-        cls, training: TrainingPool, groups: NDArray[np.int64], kind: type[Usage] = RegressedUsage
+        cls,
+        vectors: np.ndarray,  # (clips, D)
+        usage: np.ndarray,  # (clips, candidates)
+        embeddings: np.ndarray | None,  # (candidates, D), by the text tower, and centred
+        groups: NDArray[np.int64],
+        kind: type[Usage] = RegressedUsage,
     ) -> Self:
-        pool, vectors = training.pool, training.clip_vectors
-        columns = {entry: column for column, entry in enumerate(pool.candidates)}
-        usage = np.zeros((len(vectors), len(columns)))
-        for row, captions in zip(usage, training.captions.values(), strict=True):
-            for caption in captions:
-                used = set(entries_of([caption], training.tags)) & columns.keys()
-                row[[columns[entry] for entry in used]] += 1 / len(captions)
-
-        neighbours, text = Neighbours.of(vectors), np.zeros_like(pool.vectors, np.float32)
-        if pool.ranker == "text" and columns:
-            # Centred, and scaled so that the matches of the training clips have a deviation of 1.
-            text = unit(pool.vectors).astype(np.float32)
-            text -= text.mean(0)
+        neighbours = Neighbours.of(vectors)
+        text = np.zeros((usage.shape[1], vectors.shape[1]), np.float32)
+        if embeddings is not None:
+            # Scaled so that the matches of the training clips have a deviation of 1.
+            text = embeddings.astype(np.float32)
             text /= max((neighbours.vectors @ text.T).std(), 1e-6)
         ranker = cls(
             kind.fit(neighbours.vectors, usage, groups), neighbours.mean, text, np.zeros(0)
@@ -64,13 +59,13 @@ class Ranker:
         log_odds = evidence @ self.coefficients
         return np.stack([log_odds, log_odds - evidence[:, 0]], axis=1).astype(np.float32)
 
-    def save(self, folder: Path) -> None:
+    def save(self, path: Path) -> None:
         arrays = {name: value for name, value in vars(self).items() if name != "usage"}
-        write_tensors(folder / _FILE, _FORMAT, arrays | self.usage.arrays)
+        write_tensors(path, _FORMAT, arrays | self.usage.arrays)
 
     @classmethod
-    def load(cls, folder: Path, kind: type[Usage]) -> Self:
-        arrays: dict[str, Any] = read_tensors(folder / _FILE, _FORMAT)[0]
+    def load(cls, path: Path, kind: type[Usage]) -> Self:
+        arrays: dict[str, Any] = read_tensors(path, _FORMAT)[0]
         own = [arrays.pop(name) for name in ("mean", "text", "coefficients")]
         return cls(kind(**arrays), *own)
 

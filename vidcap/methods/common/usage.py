@@ -1,8 +1,9 @@
-"""Two estimates, from how a clip looks, of the share of its captions that use each pool word.
+"""Two estimates, from how a clip looks, of the share of its captions that use each word.
 
 A training clip is judged without the clips of its own source video, as a new clip would be.
 """
 
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -15,6 +16,18 @@ _PARTS = 10
 _RIDGE = 2.0
 
 LeftOut = NDArray[np.bool_] | None  # (training clips,)
+
+
+def usage_of(
+    clips: Sequence[Sequence[Iterable[Hashable]]], candidates: Sequence[Hashable]
+) -> NDArray[np.float64]:
+    """(clips, candidates): the share of each clip's captions that have each candidate."""
+    columns = {candidate: column for column, candidate in enumerate(candidates)}
+    usage = np.zeros((len(clips), len(columns)))
+    for row, captions in zip(usage, clips, strict=True):
+        for caption in captions:
+            row[[columns[used] for used in columns.keys() & caption]] += 1 / len(captions)
+    return usage
 
 
 @dataclass(frozen=True)
