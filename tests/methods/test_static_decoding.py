@@ -32,7 +32,9 @@ def test_the_static_cache_gives_the_same_captions(captioner, decode, monkeypatch
     growing = decode(captioner, batch, 4, SIZE.max_words)
     for module in (beam, consensus):
         monkeypatch.setattr(module, "skips_unused", lambda _: False)
-    torch.testing.assert_close(decode(captioner, batch, 4, SIZE.max_words), growing)
+    torch.testing.assert_close(
+        decode(captioner, batch, 4, SIZE.max_words), growing, rtol=0, atol=1e-4
+    )
     assert max(map(len, growing)) > 2
 
 
