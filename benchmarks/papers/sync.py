@@ -4,9 +4,11 @@ No data set here has timed words. So words' times are scored on pairs of held-ou
 action, joined end to end. The model is given the true words.
 """
 
+import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from benchmarks.markdown import print_table
 from benchmarks.papers.bench import Bench, Row
 from vidcap.methods.common.method import Request
 from vidcap.methods.common.motion import MotionMethod, open_motions
-from vidcap.metrics.paired import paired_interval, subset_means
+from vidcap.metrics.paired import paired_interval
 from vidcap.metrics.timing import TimedCaption, evenly_spaced, score_timings
 from vidcap.metrics.tokenizer import tokenize
 from vidcap.motion import body
@@ -24,30 +26,38 @@ from vidcap.results import Segment
 from vidcap.runs.run import load_run
 from vidcap.runtime.devices import resolve_device
 
-# The paper's model as a few hours of takes can train it: small, on limb features, and mirrored.
-SMALL = {"tagger_layers": 0, "features": "limbs", "mirror": True, "batch_size": 32, "min_count": 3}
-SMALL |= {"max_words": 30, "max_seconds": 70, "weight_decay": 0.1, "average": 0.15}
-SMALL |= {"whole_spans": False, "epochs": 150, "patience": 150, "validate_every": 10}
+# The paper's model as a core can train it in a minute: small, on limb features, and mirrored.
+SMALL = {"tagger_layers": 0, "features": "limbs", "mirror": True, "augment": False, "dropout": 0}
+SMALL |= {"min_count": 3, "max_words": 30, "max_seconds": 20, "weight_decay": 0.1}
+SMALL |= {"whole_spans": False, "epochs": 14, "validate_every": 14}
+JOINED = {"join": 0.4, "clock": True}
 LASTING, BRIEF = ("walks", "runs", "dances", "waves"), ("jumps", "kicks")
-SCORES = "Element-of", "IoU", "IoP"
+SCORES = "Element-of", "IoU", "IoP", "segment-IoU"
 PAIRS = 200
+# Shares of a take for "a person VERB then VERB", the best of six tried, and for the seam.
+FIXED = np.array([0, 0.05, 0.1, 0.4, 0.9, 0.5])
 
-Pair = tuple[np.ndarray, list[Segment]]
+_DRAWS = 1999
+
+
+class Pair(NamedTuple):
+    joints: np.ndarray
+    truth: list[Segment]
+    takes: list[int]  # which two it was made of
 
 
 def _plain(bench: Bench) -> Row:
     """The attention alone, with no tagger."""
-    if bench.preset != "cpu":
-        return Row("sync", {"max_seconds": 70})
-    return Row("sync", SMALL | bench.settings(Row("sync", {})))
+    usual = SMALL if bench.preset == "cpu" else {"max_seconds": 70}
+    return Row("sync", usual | bench.settings(Row("sync", {})))
 
 
 def joining(bench: Bench) -> None:
     plain = _plain(bench)
-    rows = {"single takes": plain, "joined takes": plain.but(join=1)}
-    rows["joined takes, guided"] = plain.but(join=1, join_weight=30)
+    rows = {"joined takes": plain.but(**JOINED), "no clock": plain.but(**JOINED).but(clock=False)}
+    rows["single takes"] = plain
     if bench.preset == "cpu":
-        rows["the default preset, with its tagger"] = Row("sync", {"max_seconds": 70})
+        rows["the default preset"] = Row("sync", {"max_seconds": 70})
     _print(bench, rows)
 
 
@@ -64,11 +74,23 @@ def ablations(bench: Bench) -> None:
 
 
 def windows(bench: Bench) -> None:
-    joined = _plain(bench).but(join=1)
+    joined = _plain(bench).but(**JOINED)
     rows = {"joined takes": joined, "3 layers": joined.but(layers=3)}
     rows |= {f"D = {frames}": joined.but(cross_window=frames) for frames in (5, 20)}
     rows |= {f"r = {frames}": joined.but(self_window=frames) for frames in (2, 20)}
     _print(bench, rows)
+
+
+def learning(bench: Bench) -> None:
+    """Whether a preset learns: its captions beside those of one epoch, and its losses."""
+    plain = _plain(bench)
+    runs = bench.print_scores({"trained": plain, "one epoch": plain.but(epochs=1)})
+    lines = (runs["trained"][0] / "log.jsonl").read_text("utf-8").splitlines()
+    first, *rest = map(json.loads, lines)
+    names = "epoch", "loss", "words", "CIDEr"
+    shown = [first, *(line for line in rest if "CIDEr" in line)]
+    cells = [[f"{line[name]:.3g}" if name in line else "" for name in names] for line in shown]
+    print_table(["Epoch", "Loss", "Its cross-entropy", "Validation CIDEr"], cells)
 
 
 def _print(bench: Bench, rows: Mapping[str, Row]) -> None:
@@ -77,75 +99,123 @@ def _print(bench: Bench, rows: Mapping[str, Row]) -> None:
     runs, device = bench.print_scores(rows), resolve_device(bench.device)
     print()
     methods = {name: [load_run(run, device).method for run in own] for name, own in runs.items()}
-    print_timings(methods, [*joined_pairs(bench)])
+    takes = single_takes(bench)
+    pairs = [*joined_pairs(takes)]
+    print_timings(methods, pairs)
+    print()
+    _print_counts(methods, [joints for _, joints in takes], [pair.joints for pair in pairs])
 
 
-def joined_pairs(bench: Bench) -> Iterator[Pair]:
-    """Two different actions of unequal lengths. A lasting one is cut to 2 to 8 seconds."""
+def single_takes(bench: Bench) -> list[tuple[str, np.ndarray]]:
+    """The held-out takes of one known action, each with its verb."""
     clips = bench.dataset.split(bench.split)
     inputs = open_motions(Request(bench.dataset, clips, resolve_device("cpu")))
-    words, takes = {stem(word): word for word in LASTING + BRIEF}, defaultdict(list)
+    words, takes = {stem(word): word for word in LASTING + BRIEF}, []
     for clip in inputs.clips:
         if clip.timings:
             parts = [(verb_of(tokenize(part.text)), part.start, part.end) for part in clip.timings]
         else:
             said = {verb_of(p) for text in clip.captions for p in split_phrases(tokenize(text))}
             parts = [(said.pop(), 0, 1e6)] if len(said) == 1 else []
-        for verb, start, end in parts:
-            if verb in words:
-                joints = inputs.read(clip)[round(start * body.FPS) : round(end * body.FPS)]
-                takes[words[verb]].append(joints)
+        takes += [
+            (words[verb], inputs.read(clip)[round(start * body.FPS) : round(end * body.FPS)])
+            for verb, start, end in parts
+            if verb in words
+        ]
+    return takes
 
+
+def joined_pairs(takes: Sequence[tuple[str, np.ndarray]]) -> Iterator[Pair]:
+    """Two different actions of unequal lengths. A lasting one is cut to 2 to 8 seconds."""
+    showing = defaultdict(list)
+    for index, (verb, _) in enumerate(takes):
+        showing[verb].append(index)
     random = np.random.default_rng(0)
-    for _ in range(min(PAIRS, 5 * sum(map(len, takes.values())))):
-        verbs, pieces = random.choice(sorted(takes), 2, replace=False).tolist(), []
+    for _ in range(min(PAIRS, 5 * len(takes))):
+        verbs, chosen, pieces = random.choice(sorted(showing), 2, replace=False).tolist(), [], []
         for verb in verbs:
-            joints = takes[verb][random.integers(len(takes[verb]))]
+            chosen.append(showing[verb][random.integers(len(showing[verb]))])
+            joints = takes[chosen[-1]][1]
             length = round(body.FPS * (random.uniform(2, 8) if verb in LASTING else 8))
             pieces.append(joints[max(len(joints) - length, 0) // 2 :][:length])
         seam, end = np.cumsum([len(piece) for piece in pieces]) / body.FPS
-        yield body.placed(join(pieces)), [Segment(0, seam, verbs[0]), Segment(seam, end, verbs[1])]
+        truth = [Segment(0, seam, verbs[0]), Segment(seam, end, verbs[1])]
+        yield Pair(body.placed(join(pieces)), truth, chosen)
 
 
 def print_timings(methods: Mapping[str, Sequence[MotionMethod]], pairs: Sequence[Pair]) -> None:
-    """Each score, and its paired gain over even spacing.
+    """Each model's scores, and its paired gains over the first model and over three controls.
 
-    A model can beat even spacing by knowing where verbs usually come. So each has a blind control
-    too, which puts every word at the share of the take at which that model puts it on average.
+    One can beat even spacing without looking at the motion. So the blind control puts each word at
+    the share of the take where that model puts it on average, and another uses the `FIXED` shares.
     """
+    # Pairs share takes, so it is the takes that are resampled (Owen's pigeonhole bootstrap).
+    takes = np.array([pair.takes for pair in pairs])
+    drawn = np.random.default_rng(0).exponential(size=(_DRAWS, takes.max() + 1))
+    weights = drawn[:, takes].prod(axis=-1)
+    weights /= weights.sum(axis=1, keepdims=True)
 
-    def scores(captions: Sequence[TimedCaption]) -> np.ndarray:
-        found = score_timings(captions, [truth for _, truth in pairs], body.FPS)
-        return 100 * np.column_stack([found[name] for name in SCORES])  # (pairs, scores)
+    def scores(seeds: Iterable[Sequence[TimedCaption]]) -> np.ndarray:
+        found = (score_timings(own, [pair.truth for pair in pairs], body.FPS) for own in seeds)
+        return 100 * np.array(
+            [[own[name] for name in SCORES] for own in found]
+        )  # seed, score, pair
 
-    def cells(seeds: np.ndarray) -> Iterator[str]:
-        gains = subset_means(seeds.mean(0) - even)
-        for column, own in enumerate(seeds.mean(1).T):
-            low, high = paired_interval(gains[:, column], [own])
-            yield f"{own.mean():.1f} ({low:+.1f} to {high:+.1f})"
+    def means(own: np.ndarray) -> list[str]:
+        return [f"{score:.1f}" for score in own.mean(axis=(0, 2))]
+
+    def gains(own: np.ndarray, other: np.ndarray) -> Iterator[str]:
+        for ours, theirs in zip(own.swapaxes(0, 1), other.swapaxes(0, 1), strict=True):
+            gain = ours.mean(0) - theirs.mean(0)
+            low, high = paired_interval(weights @ gain, [ours.mean(1), theirs.mean(1)])
+            yield f"{gain.mean():+.1f} ({low:+.1f} to {high:+.1f})"
 
     timed = {
-        name: [[_timed(method, *pair) for pair in pairs] for method in seeds]
+        name: [[_timed(method, pair) for pair in pairs] for method in seeds]
         for name, seeds in methods.items()
     }
-    even = scores([evenly_spaced(c.tokens, c.length) for c in next(iter(timed.values()))[0]])
-    rows = [["evenly spaced", *(f"{score:.1f}" for score in even.mean(0))]]
+    first, (captions, *_) = next(iter(timed.items()))
+    controls = {
+        "even spacing": scores([[evenly_spaced(own.tokens, own.length) for own in captions]]),
+        "fixed shares": scores([_at_shares(captions, FIXED)]),
+    }
+    rows = [[name, *means(own)] for name, own in controls.items()]
     for name, seeds in timed.items():
-        rows.append([name, *cells(np.stack([*map(scores, seeds)]))])
-        rows.append(["the same, blind", *cells(np.stack([scores(_blind(own)) for own in seeds]))])
-    print_table([f"{len(pairs)} pairs (gain over even spacing)", *SCORES], rows)
+        own, blind = scores(seeds), scores(map(_blind, seeds))
+        rows += [[f"**{name}**", *means(own)], ["the same, blind", *means(blind)]]
+        others = {"blind": blind} | controls
+        rows += [[f"gain over {label}", *gains(own, other)] for label, other in others.items()]
+        controls.setdefault(first, own)
+    print_table([f"{len(pairs)} pairs of {len(np.unique(takes))} takes", *SCORES], rows)
 
 
-def _timed(method: MotionMethod, joints: np.ndarray, truth: list[Segment]) -> TimedCaption:
-    phrases = method.time_phrases(joints, [["a", "person", truth[0].text], ["then", truth[1].text]])
+def _print_counts(
+    methods: Mapping[str, Sequence[MotionMethod]], *groups: Sequence[np.ndarray]
+) -> None:
+    def share(seeds: Sequence[MotionMethod], motions: Sequence[np.ndarray]) -> str:
+        told = (story for method in seeds for story in method.tell(sorted(motions, key=len)))
+        return f"{np.mean([len(story.segments) > 1 for story in told]):.0%}"
+
+    rows = [[name, *(share(seeds, group) for group in groups)] for name, seeds in methods.items()]
+    print_table(["Captions with a second action", "Of single takes", "Of pairs"], rows)
+
+
+def _timed(method: MotionMethod, pair: Pair) -> TimedCaption:
+    first, second = (segment.text for segment in pair.truth)
+    phrases = method.time_phrases(pair.joints, [["a", "person", first], ["then", second]])
     tokens = [token for phrase in phrases for token in phrase.tokens]
-    edges = [0, *(phrase.end for phrase in phrases)]
-    return TimedCaption([t.text for t in tokens], [t.centre for t in tokens], edges, len(joints))
+    centres, edges = [token.centre for token in tokens], [0, *(phrase.end for phrase in phrases)]
+    return TimedCaption([token.text for token in tokens], centres, edges, len(pair.joints))
 
 
 def _blind(captions: Sequence[TimedCaption]) -> list[TimedCaption]:
-    shares = np.mean([np.array(own.centres) / own.length for own in captions], axis=0)
-    return [replace(own, centres=shares * own.length) for own in captions]
+    shares = [np.array([*own.centres, own.edges[1]]) / own.length for own in captions]
+    return _at_shares(captions, np.mean(shares, axis=0))
 
 
-TABLES = [joining, ablations, windows]
+def _at_shares(captions: Sequence[TimedCaption], shares: np.ndarray) -> list[TimedCaption]:
+    centres, edges = shares[:-1], np.array([0, shares[-1], 1])
+    return [replace(c, centres=centres * c.length, edges=edges * c.length) for c in captions]
+
+
+TABLES = [joining, ablations, windows, learning]
