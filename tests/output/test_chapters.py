@@ -85,6 +85,11 @@ def test_a_title_is_a_clause_that_stands_alone_or_else_key_words(said, title):
     assert chapters({0: "A kitchen."}, 9, (Segment(0, 8, said),)) == f"0:00 {title}\n"
 
 
+def test_a_long_caption_loses_its_last_phrase_and_is_not_cut_off():
+    text = "A man in a denim shirt is sitting at a desk in an office, using a mouse and keyboard."
+    assert chapters({0: text}, 9) == f"0:00 {text.partition(',')[0]}\n"
+
+
 def test_a_card_starts_a_chapter_but_not_within_a_sentence():
     speech = tuple(Segment(n, n + 5.5, f"We bake loaf {n}.") for n in range(0, 60, 6))
     segments = (

@@ -113,3 +113,19 @@ def test_no_two_cues_of_an_srt_overlap_and_none_is_lost(seen, said):
 def test_speech_alone_gives_ordinary_subtitles():
     result = Caption("a", "a.mp4", "", 9, "whisper", (), speech=(Segment(1, 3, "Hi."),))
     assert to_vtt(subtitles_of(result)) == "WEBVTT\n\n00:00:01.000 --> 00:00:03.000\nHi.\n\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ('A title card reads "Down by the old mill".',) * 2,  # a line, but for its brackets
+        (
+            'A slide titled "Salt and pepper" reads "Where they grow", "How they dry in the sun".',
+            'A slide titled "Salt and pepper" reads "Where they grow".',
+        ),
+    ],
+)
+def test_beside_speech_a_sentence_takes_one_cue(text, shown):
+    speech = (Segment(8, 9, "Hello."),)
+    result = Caption("a", "a.mp4", "", 9, "m", (Segment(0, 9, text),), speech=speech)
+    assert [cue.text for cue in subtitles_of(result)] == [f"[{shown}]", "Hello."]

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from vidcap.output.cues import abridged
 from vidcap.output.cues import sentences as whole_sentences
 from vidcap.output.keywords import terms, topics
 from vidcap.results import Alignment, Caption, Segment
@@ -35,7 +36,6 @@ _LEANS = re.compile(  # a clause that cannot stand without its sentence
     re.IGNORECASE,
 )
 _ADDS = re.compile(r"(and|or|who|whose|which)\b")  # the clause before it is unfinished
-_LAST_QUOTE = re.compile(r'(.{20,}?)(?:, | and )"[^"]*"$')  # of a caption that quotes a list
 _FIRST_SENTENCE = re.compile(r'.*?\."?(?= |$)|.*', re.DOTALL)
 _CLAUSE_BREAK = re.compile(r"[,;:] |[，、；]| (?=because |although |so that )")  # noqa: RUF001
 
@@ -204,7 +204,8 @@ def _scene_title(scenes: Iterable[Segment], start: float, end: float, taken: Seq
     seconds: dict[str, float] = {}
     for scene in scenes:
         if (overlap := min(scene.end, end) - max(scene.start, start)) > 0:
-            title = _FIRST_SENTENCE.findall(scene.text.strip())[0]
+            first = _FIRST_SENTENCE.findall(scene.text.strip())[0]
+            title = abridged(first, lambda text: len(text) <= _TITLE_WIDTH)
             weight = _DOUBTFUL_WEIGHT if scene.doubtful else 1
             seconds[title] = seconds.get(title, 0) + overlap * weight
     # Chapters start on whole seconds, and so hold a sliver of a neighbour's scene.
@@ -230,8 +231,6 @@ def _as_title(text: str) -> str:
     text = re.sub(r"(?<=\d):(?=\d)", ".", re.sub("[<>]", "", printable(" ".join(text.split()))))
     text = re.sub(r"^(and|but|or|so|then) ", "", text, flags=re.IGNORECASE).rstrip(".,;:。")
     text = re.sub(r"^\(([^()]*)\)$", r"\1", text)
-    while len(text) > _TITLE_WIDTH and (parts := _LAST_QUOTE.match(text)):
-        text = parts[1]
     if len(text) > _TITLE_WIDTH:
         text = textwrap.wrap(text, _TITLE_WIDTH - 1)[0].rstrip(",;:") + "…"
     return text[:1].upper() + text[1:] or "Untitled"

@@ -1,7 +1,7 @@
 """Words into subtitle cues that can be read: two lines of 42 characters, for up to 7 seconds."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
@@ -18,6 +18,10 @@ CLAUSE_END = re.compile(r"[,;:—，、；،]$")  # noqa: RUF001
 # At a space, or before a Chinese or Japanese character, but never before a mark that closes.
 _LINE_BREAK = re.compile(r" (?![?!:;»])|(?<=[^\x00-\x7f])(?=[\u3041-\u30fa\u4e00-\u9fff])")
 _LEANING = re.compile(r" [a-zà]{1,3}$")  # mostly an article or a preposition, in any language
+_PHRASE = re.compile(  # where a caption can end, outside its quotations
+    r'(?:, | (?:and|while|as|reads|with|in|on|at|near) )(?=(?:[^"]*"[^"]*")*[^"]*$)'
+)
+_SHORTEST_CAPTION = 20
 _PAUSE_SECONDS = 1.0
 _OPENERS = frozenset(
     "and or but because so that which who when while if to with for in on".split()  # noqa: SIM905
@@ -82,7 +86,19 @@ def in_lines(text: str) -> str:
 
 def fits(text: str, margin: int = 0) -> bool:
     """Whether two lines hold it, with `margin` characters to spare on each."""
+    if cell_len(text) <= LINE_WIDTH and " " in text:  # what the margin adds goes on a second line
+        return True
     return all(cell_len(line) <= LINE_WIDTH - margin for line in in_lines(text).split("\n"))
+
+
+def abridged(caption: str, is_short: Callable[[str], bool]) -> str:
+    """A sentence without as many of its last phrases as it takes. Failing that, it stays whole."""
+    if is_short(caption) or ". " in caption:
+        return caption
+    stop = "." if caption.endswith(".") else ""
+    heads = [caption[: cut.start()].rstrip(",") + stop for cut in _PHRASE.finditer(caption)]
+    short = [head for head in heads if len(head) >= _SHORTEST_CAPTION and is_short(head)]
+    return short[-1] if short else caption
 
 
 def _ends_sentence(part: Segment, following: Segment) -> bool:

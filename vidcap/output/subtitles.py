@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Protocol
 
-from vidcap.output.cues import LONGEST_SECONDS, as_cues, fits, in_lines, spread
+from vidcap.output.cues import LONGEST_SECONDS, abridged, as_cues, fits, in_lines, spread
 from vidcap.results import Alignment, Caption, Segment
 from vidcap.runtime.terminal import printable
 
@@ -60,8 +60,9 @@ def subtitles_of(result: Caption | Alignment) -> Sequence[Timed]:
     for segment in result.segments:
         if segment.doubtful:  # a viewer cannot see the doubt, and has the speech to go by
             continue
-        enough = max(LONGEST_SECONDS, _reading_seconds(segment.text))
-        shown = replace(segment, end=min(segment.end, segment.start + enough))
+        text = abridged(segment.text, lambda own: fits(own, margin=1))  # speech needs the room
+        enough = max(LONGEST_SECONDS, _reading_seconds(text))
+        shown = replace(segment, text=text, end=min(segment.end, segment.start + enough))
         cues += [
             Cue(cue.start, cue.end, f"[{cue.text}]", is_broken=True, is_on_top=True)
             for cue in _described(shown, margin=1)

@@ -21,6 +21,7 @@ from vidcap.video.shading import SHARP, shrunk
 _FEWEST_LOOKS, _CLOSE_LOOKS = 4, 20
 _ZOOM = 2
 _LARGE = 1 / 12  # of the picture's height
+_SMALL = 16  # pixels; a lower line is misread in the same way in every frame
 _SHORT_SIDE = 1080
 _SURE = 0.95
 _ALIKE = 0.7  # of two readings in one place, for them to be of one line
@@ -101,7 +102,8 @@ def _counts_on(key: str, other: str) -> bool:
 def _is_text(reading: _Reading) -> bool:
     """What is seen only briefly must be a clear word. That leaves out a clock that runs."""
     is_word = letters(reading.key) >= (3 if reading.is_large else 4)
-    is_clear = reading.best.score >= _SURE or len(reading.looks) > 2
+    lasts = len(reading.looks) > 2 and reading.best.box.height >= _SMALL
+    is_clear = reading.best.score >= _SURE or lasts
     return (is_word and is_clear) or reading.is_firm
 
 
