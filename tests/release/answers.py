@@ -1,12 +1,7 @@
-"""The JSON that each command prints for a release's stored files.
-
-To pin a release: python -m tests.release.answers tests/stored/VERSION, with stdout sent to
-tests/release/VERSION/keys.json.
-"""
+"""The JSON that each command prints for a release's stored files."""
 
 import json
 import shutil
-import sys
 import tempfile
 from contextlib import chdir
 from pathlib import Path
@@ -40,6 +35,10 @@ CALLS = [
     f"evaluate runs/folds {SCORING}",
     f"evaluate runs/baseline runs/mopvc runs/nearest {SCORING}",
     "info runs/actions",
+    "export reviewed.jsonl",
+    "export split/captions.jsonl",
+    f"evaluate runs/baseline --cost {SCORING}",
+    "search red clips --encoder vidcap-tests/siglip --top 1 --cache cache --device cpu",
 ]
 
 
@@ -68,7 +67,3 @@ def _print(call):
     result = CliRunner().invoke(app, [*call.split(), "--format", "json"])
     assert result.stdout, f"{call}: {result.stderr}"
     return result.stdout
-
-
-if __name__ == "__main__":
-    print(json.dumps(kind_of(answers(Path(sys.argv[1]).resolve())), indent=1))

@@ -1,12 +1,5 @@
-"""What the models of a release's stored runs compute for one input, whatever words come of it.
+"""What the models of a release's stored runs compute for one input, whatever words come of it."""
 
-To pin a release: python -m tests.release.logits tests/stored/VERSION, with stdout sent to
-tests/release/VERSION/logits.json.
-"""
-
-import json
-import sys
-from pathlib import Path
 from unittest.mock import patch
 
 import torch
@@ -16,20 +9,21 @@ from torch.nn.modules.module import register_module_forward_hook
 
 import vidcap
 
-# The stored weight of each model's last linear layer.
+# How the name of each model's last linear layer ends.
 HEADS = {
     "baseline": "body.head.weight",
     "mams": "body.captioners.0.head.weight",
     "mopvc": "body.head.weight",
     "sync": "transformer.word_feeds.0.layers.2.weight",
-    "actions": "tagger.actions.weight",
+    "actions": ".actions.weight",
 }
 
 
 def logits(stored, name):
     """That layer's mean output: for a video at four greedy steps, and for a motion at the first."""
     run, seen = stored / "runs" / name, []
-    head = load_file(run / "weights.safetensors")[HEADS[name]]
+    weights = load_file(run / "weights.safetensors")
+    (head,) = (weight for key, weight in weights.items() if key.endswith(HEADS[name]))
 
     def record(layer, _, output):
         if isinstance(layer, torch.nn.Linear) and torch.equal(layer.weight, head):
@@ -45,9 +39,3 @@ def logits(stored, name):
             return seen[0]
         vidcap.caption(stored / "clips" / "test-red-fades-0.mp4", model=run, beam=1, device="cpu")
     return [value for step in seen[:4] for value in step]
-
-
-if __name__ == "__main__":
-    folder = Path(sys.argv[1]).resolve()
-    names = [name for name in HEADS if (folder / "runs" / name).exists()]
-    print(json.dumps({name: [round(x, 4) for x in logits(folder, name)] for name in names}))

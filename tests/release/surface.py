@@ -1,12 +1,7 @@
-"""The commands, flags and exported names that programs can rely on.
-
-To pin a release: python -m tests.release.surface > tests/release/VERSION/surface.json
-"""
+"""The commands, flags and exported names that programs can rely on."""
 
 import dataclasses
 import inspect
-import json
-import sys
 
 import typer
 
@@ -60,8 +55,3 @@ def _exported(thing):
 
 def _plain(value):
     return value if isinstance(value, str | int | float | None) else repr(value)
-
-
-if __name__ == "__main__":
-    json.dump(surface(), sys.stdout, indent=1)
-    print()

@@ -1,37 +1,48 @@
-"""Store one of each thing that this version writes: python -m tests.stored.make FOLDER
-
-Run it when a release brings a new format version, into a new folder here. Old folders never change.
-"""
+"""One of each thing that this version writes, for `tests.release.pin` to store."""
 
 import json
 import shutil
-import sys
 from contextlib import chdir, suppress
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 from huggingface_hub import constants
+from tokenizers import Tokenizer, models, pre_tokenizers
 from typer.testing import CliRunner
 
 import vidcap
-from tests.tiny import COLOURS, LEARNS, SETTINGS, save_encoder, write_motions, write_videos
+from tests.output.writing import review
+from tests.tiny import (
+    COLOURS,
+    LEARNS,
+    SETTINGS,
+    save_encoder,
+    write_clip,
+    write_motions,
+    write_videos,
+)
 from tests.tiny_vlm import save_tiny_smolvlm
 from tests.video.models.test_encoders import save_two_towers
 from vidcap.cli.app import app
 from vidcap.features.cache import FeatureCache
 from vidcap.methods.common import word_vectors
 from vidcap.methods.table import reads_motion
-from vidcap.runs.record import Record, read_plan
+from vidcap.output.draft import Draft
+from vidcap.output.files import REPLACED
+from vidcap.runs.record import Record
 from vidcap.training.loop import Trainer
 
 ENCODER, TOWERS, VLM = "vidcap-tests/encoder", "vidcap-tests/siglip", "vidcap-tests/smolvlm"
 CAPTION_ALL = "caption clips --model runs/baseline --device cpu --output results.jsonl"
+ALIGN = "align motion.npy --model runs/actions --device cpu --output aligned.json"
+TABLE = "caption clips --model runs/baseline --device cpu --output unfinished.csv"
+SPLIT = "caption footage --model runs/baseline --device cpu --split split --min-seconds 1"
+SEARCH = {"encoder": TOWERS, "cache": "cache", "device": "cpu", "top": 30}
 
-_VIDEO = LEARNS | {"neighbours": 0.5}
 _TUNED = {"model": VLM, "epochs": 10, "learning_rate": 0.02, "beam": 2, "consensus": 0}
 CHANGES = {
-    **dict.fromkeys(["baseline", "mams", "mopvc"], _VIDEO),
+    **dict.fromkeys(["baseline", "mams", "mopvc"], LEARNS),
     "sync": {"epochs": 10},
     "actions": {"epochs": 10},
     **dict.fromkeys(["finetune", "mams-finetune"], _TUNED),
@@ -59,6 +70,7 @@ def make(folder):
     constants.HF_HUB_CACHE = str(folder / "hub")
     save_encoder(snapshot(folder / "hub", ENCODER))
     save_tiny_smolvlm(snapshot(folder / "hub", VLM))
+    save_towers(snapshot(folder / "hub", TOWERS))
     videos, motions = write_videos(folder, ENCODER), write_motions(folder / "motions")
 
     def train(name, method, changes, folds=None):
@@ -74,23 +86,70 @@ def make(folder):
 
     for method, changes in CHANGES.items():
         train(method, method, changes)
+    train("voting", "mopvc", LEARNS | {"neighbours": 0.6, "ranker": "combined"})
     train_matched(folder)
     train("folds", "nearest", {}, folds=2)
     with patch.object(Trainer, "_train_epoch", stop_in_epoch_two(Trainer._train_epoch)):
         train("unfinished", "baseline", {"epochs": 2})
-    with chdir(folder):
-        CliRunner().invoke(app, CAPTION_ALL.split(), catch_exceptions=False)
-
-    shutil.copy(next(motions.parent.glob("clips/test-*")), folder / "motion.npy")
+    shutil.copy(min(motions.parent.glob("clips/test-*")), folder / "motion.npy")
     shutil.rmtree(motions.parent)
-    forget_the_place(folder)
-    captions = {name: said(folder, name) for name in [*CHANGES, "matched"]}
+    with chdir(folder):
+        write_results()
+    captions = {name: said(folder, name) for name in [*CHANGES, "voting", "matched"]}
     (folder / "expected.json").write_text(json.dumps(captions, indent=1))
+
+    for litter in [*folder.rglob("*.lock"), *folder.rglob("digests.json")]:
+        litter.unlink()
+    shutil.rmtree(folder / "split" / REPLACED)
+    places = [str(place).encode() for place in (folder.parent, Path.cwd(), Path.home())]
+    for file in filter(Path.is_file, folder.rglob("*")):
+        assert not any(place in file.read_bytes() for place in places), f"{file} names a path"
+
+
+def save_towers(folder):
+    save_two_towers(folder, "siglip", vocab_size=8)
+    words = {word: number for number, word in enumerate(["<pad>", *COLOURS])}
+    tokenizer = Tokenizer(models.WordLevel(words, "<pad>"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"pad_token": "<pad>"}))
+
+
+def write_results():
+    """Results, a review, a stopped job, a split folder that was cut twice, and search's cache."""
+
+    def run(command, code=0):
+        done = CliRunner().invoke(app, command.split(), catch_exceptions=False)
+        assert done.exit_code == code, done.stderr
+
+    run(CAPTION_ALL)
+    run(ALIGN)
+    Path("reviewed.jsonl").write_text(
+        "".join(Path("results.jsonl").read_text().splitlines(True)[:2])
+    )
+    changes = {"test-blue-brightens-0": "a correction", "test-blue-fades-0": None}
+    review(Path("reviewed.jsonl"), **changes)
+
+    def stop_after_two(draft, records, append=Draft.append):
+        append(draft, records)
+        if len([*draft.ledger.records()]) == 2:
+            raise KeyboardInterrupt
+
+    with patch.object(Draft, "append", stop_after_two):
+        run(TABLE, 130)
+
+    write_clip(Path("footage/film.mp4"))
+    run(f"{SPLIT} --max-seconds 2")
+    (text,) = Path("split").glob("*.txt")
+    text.write_text("of the whole film")
+    run(f"{SPLIT} --max-seconds 1 --force")
+    min(Path("split").glob("*.txt")).write_text("of its first half")
+    run("export split/captions.jsonl --sidecar")
+    vidcap.search("red", "clips", **SEARCH)
 
 
 def train_matched(folder):
     """Its word vectors take red for blue, so its caption shows whether they were read."""
-    save_two_towers(snapshot(folder / "hub", TOWERS), "siglip", vocab_size=8)
     data = write_videos(folder / "matched", TOWERS)
     cache = FeatureCache(vidcap.extract(data=data).cache)
     looks = [cache.read(f"train-{c}-fades-0")[:, 0].mean(0, dtype=float) for c in COLOURS]
@@ -105,17 +164,6 @@ def train_matched(folder):
     shutil.rmtree(data.parent)
 
 
-def forget_the_place(folder):
-    for run in folder.glob("runs/**/"):
-        if plan := read_plan(run):
-            plan.dataset.file = None
-            plan.write(run)
-    for text in [*folder.rglob("config.toml"), folder / "results.jsonl"]:
-        text.write_text(text.read_text().replace(f"{folder}/", ""))
-    for litter in [*folder.rglob("*.lock"), *folder.rglob("digests.json")]:
-        litter.unlink()
-
-
 def stop_in_epoch_two(train_epoch):
     def stopping(trainer, stop):
         if trainer.position.epoch == 2:
@@ -123,7 +171,3 @@ def stop_in_epoch_two(train_epoch):
         train_epoch(trainer, stop)
 
     return stopping
-
-
-if __name__ == "__main__":
-    make(Path(sys.argv[1]).resolve())

@@ -9,18 +9,21 @@ from huggingface_hub import constants
 
 import vidcap
 from tests.release.logits import HEADS, logits
-from tests.stored.make import CAPTION_ALL, said
+from tests.stored.make import ALIGN, CAPTION_ALL, SEARCH, SPLIT, TABLE, said
 from vidcap.features.cache import FeatureCache
 from vidcap.methods.actions.method import Actions
 from vidcap.methods.mopvc.pool import Pool
+from vidcap.video.models.encoder import FrameEncoder
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
 since_0_2_0 = pytest.mark.parametrize("stored", RELEASES[1:], indirect=True, ids=lambda p: p.name)
+since_0_3_0 = pytest.mark.parametrize("stored", RELEASES[2:], indirect=True, ids=lambda p: p.name)
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
 def stored(request, tmp_path, monkeypatch):
     folder = shutil.copytree(request.param, tmp_path / "stored")
+    monkeypatch.chdir(folder)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(folder / "hub"))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     return folder
@@ -54,8 +57,7 @@ def test_an_unfinished_run_goes_on(stored):
 
 
 @since_0_2_0
-def test_json_lines_are_resumed(stored, cli, monkeypatch):
-    monkeypatch.chdir(stored)
+def test_json_lines_are_resumed(stored, cli):
     results = Path("results.jsonl")
     lines = results.read_text().splitlines(keepends=True)
     results.write_text("".join(lines[:-1]))
@@ -74,3 +76,28 @@ def test_folds_are_scored_out_of_fold(stored):
     run, cache = stored / "runs" / "folds", stored / "cache"
     scored = vidcap.evaluate(run, data=stored, cache=cache, meteor=False, device="cpu")
     assert scored.count == 30 and scored.scores["BLEU-1"] > 50
+
+
+@since_0_3_0
+def test_results_keep_their_reviews_and_a_stopped_table_goes_on(stored, cli):
+    assert [result.caption for result in vidcap.export("reviewed.jsonl")] == ["a correction"]
+    aligned = Path("aligned.json").read_text()
+    assert "has 1 clip of these already" in cli(*ALIGN.split()).stderr
+    assert Path("aligned.json").read_text() == aligned
+    assert "has 2 clips of these already" in cli(*TABLE.split()).stderr
+    assert len(Path("unfinished.csv").read_text().splitlines()) == 31
+
+
+@since_0_3_0
+def test_a_split_folder_keeps_the_reviews_of_this_cut_and_of_the_last(stored, cli):
+    assert cli(*SPLIT.split(), "--max-seconds", 1).exit_code == 0
+    first, _ = vidcap.export("split/captions.jsonl")
+    assert first.caption == "of its first half"
+    assert cli(*SPLIT.split(), "--max-seconds", 2, "--force").exit_code == 0
+    assert [r.caption for r in vidcap.export("split/captions.jsonl")] == ["of the whole film"]
+
+
+@since_0_3_0
+def test_search_encodes_nothing_again(stored, monkeypatch):
+    monkeypatch.delattr(FrameEncoder, "encode")
+    assert len(vidcap.search("red", "clips", **SEARCH)) == 30
