@@ -21,7 +21,7 @@ from vidcap.runtime.checksum import json_checksum
 from vidcap.runtime.storage import write_text
 
 _SHORT_VIDEO = {"pooled": True, "epochs": 8, "validate_every": 8, "max_words": 14, "width": 96}
-_SHORT_VIDEO |= {"min_count": 8, "extra_samples": 64}
+_SHORT_VIDEO |= {"min_count": 8, "guide": 0}  # the guide would hide the differences between models
 _SHORT_VIDEO |= {"learning_rate": 6e-3, "hidden": 192, "dropout": 0.0, "feature_dropout": 0.6}
 SHORT: dict[str, dict[str, Any]] = {
     "baseline": _SHORT_VIDEO,
@@ -95,7 +95,12 @@ class Bench:
         ]
 
     def print_scores(
-        self, rows: Mapping[str, Row], pairs: Sequence[tuple[str, str]] = (), *, cost: bool = False
+        self,
+        rows: Mapping[str, Row],
+        pairs: Sequence[tuple[str, str]] = (),
+        *,
+        cost: bool = False,
+        controls: bool = True,
     ) -> dict[str, list[Path]]:
         """The table, with differences from its first row, and then those of other pairs of rows."""
         runs = {name: self.trained(row) for name, row in rows.items()}
@@ -104,6 +109,7 @@ class Bench:
             [],
             named=runs,
             options=RunOptions(device=self.device, cost=cost),
+            controls=controls,
             split=self.split,
             meteor=self.meteor,
             data=self.data,

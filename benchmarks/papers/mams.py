@@ -29,7 +29,7 @@ def frames(bench: Bench) -> None:
     counts = sorted({most, *(max(round(most * share), 1) for share in (0, 0.2, 0.6))}, reverse=True)
     rows = {f"baseline, {count} frames": baseline.but(frames=count) for count in counts}
     rows |= {"mams": mams, "random": mams.but(route="random"), "even": mams.but(route="even")}
-    bench.print_scores(rows, [("mams", "random"), ("mams", "even")], cost=True)
+    bench.print_scores(rows, [("mams", "random"), ("mams", "even")])
 
 
 def ablations(bench: Bench) -> None:
@@ -43,7 +43,7 @@ def ablations(bench: Bench) -> None:
         "reversed routes": mams.but(route="reversed"),
         "inverted scores": mams.but(invert_scores=True),
     }
-    bench.print_scores(rows, [("selection alone", "baseline")])
+    bench.print_scores(rows, [("selection alone", "baseline")], controls=False)
 
 
 def modules(bench: Bench) -> None:
@@ -52,7 +52,7 @@ def modules(bench: Bench) -> None:
     for count in (3, 4):
         sizes = [most * part // count for part in range(1, count)]
         rows[f"{count} modules"] = mams.but(small_frames=sizes)
-    bench.print_scores(rows)
+    bench.print_scores(rows, controls=False)
 
 
 def padded(bench: Bench) -> None:
@@ -62,7 +62,7 @@ def padded(bench: Bench) -> None:
     data = write_padded(store, bench.work / f"{dataset.name}-{store.folder.name}-padded")
     mams = Row("mams", {"small_frames": TRUE_FRAMES})
     rows = {"mams": mams, "even": mams.but(route="even"), "random": mams.but(route="random")}
-    replace(bench, data=data).print_scores(rows)
+    replace(bench, data=data).print_scores(rows, controls=False)
 
 
 def pretrained(bench: Bench) -> None:
@@ -70,10 +70,9 @@ def pretrained(bench: Bench) -> None:
     most = int(bench.changes.get("frames", 8))
     small, encoder = max(most // 4, 1), dataset_settings(bench.dataset).encoder
     mams = Row("mams-finetune", {"frames": most, "small_frames": small, "scorer_encoder": encoder})
-    counts = most, (most + small) // 2, 1
-    rows = {f"{count} frames": Row("finetune", {"frames": count}) for count in counts}
-    rows |= {"mams": mams, "random": mams.but(route="random"), "even": mams.but(route="even")}
-    runs = bench.print_scores(rows, [("mams", "random"), ("mams", "even")], cost=True)
+    rows = {f"{count} frames": Row("finetune", {"frames": count}) for count in (most, small)}
+    rows |= {"mams": mams, "even": mams.but(route="even")}
+    runs = bench.print_scores(rows, [("mams", "even")], controls=False)
     first, *videos = [clip.path for clip in bench.dataset.clips[: 1 + _CLIPS_TIMED]]
     for name, (run, *_) in runs.items():
         captioner = vidcap.Captioner(model=(fold_runs(run) or [run])[0], device=bench.device)

@@ -19,7 +19,8 @@ def voting(bench: Bench) -> None:
 
 def unguided(bench: Bench) -> None:
     """What the guide adds."""
-    rows = ROWS | {f"{name}, no guide": row.but(guide=0) for name, row in ROWS.items()}
+    rows = {name: row.but(guide=3) for name, row in ROWS.items()}
+    rows |= {f"{name}, no guide": row.but(guide=0) for name, row in ROWS.items()}
     bench.print_scores(rows, [(name, f"{name}, no guide") for name in ROWS])
 
 

@@ -31,7 +31,7 @@ def ablations(bench: Bench) -> None:
         "no constant expert": FULL.but(constant_expert=False),
         "random pools": FULL.but(random_pools=True),
     }
-    bench.print_scores(rows)
+    bench.print_scores(rows, controls=False)
 
 
 def design(bench: Bench) -> None:
@@ -39,7 +39,7 @@ def design(bench: Bench) -> None:
     rows |= {f"{count} pools": FULL.but(pools=count) for count in (2, 4, 5)}
     rows |= {f"fusion by {kind}": FULL.but(fusion=kind) for kind in ("add", "max")}
     rows |= {f"{share:.0%} of the pool hidden": FULL.but(pool_masked=share) for share in (0.2, 0.4)}
-    bench.print_scores(rows)
+    bench.print_scores(rows, controls=False)
 
 
 def rankers(bench: Bench) -> None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from vidcap.corpus.dataset import Clip
 from vidcap.methods.common.method import Inputs
@@ -34,3 +35,12 @@ def test_it_prefers_true_frames_to_blank_repeated_and_unrelated_ones():
 def test_the_even_control_spreads_its_frames():
     priorities = lottery("even", 12, (4,), np.random.default_rng(0))[1:]
     assert sorted(np.argsort(-priorities)[:4]) == [1, 4, 7, 10]
+
+
+def test_the_first_frames_show_every_shot_that_matters():
+    shots = [0, 0, 0, 0, 1, 1, 1, 2, 2, 2, 2, 2]
+    features = np.eye(3, dtype=np.float16)[shots][:, None]
+    log_f = np.log(np.array([0.15, 0.12, 0.001])[shots])
+    order = TaughtScorer(torch.zeros(3), None).covering_order(features, log_f)
+    assert [shots[frame] for frame in order[:3]] == [0, 1, 2]
+    assert sorted(order) == list(range(len(shots)))

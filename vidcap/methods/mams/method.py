@@ -145,7 +145,10 @@ class MamsMethod(Baseline):
             # A frame's tokens share its significance by their norms, as in the paper.
             norms = np.linalg.norm(visual["features"].astype(np.float32), axis=-1) + 1e-6
             within = np.log(norms / norms.sum(1, keepdims=True))
-            visual["significance"] = self.scorer(features)[:, None] + within
+            log_f = self.scorer(features)
+            visual["significance"] = log_f[:, None] + within
+            if settings.cover and not settings.invert_scores:
+                visual["order"] = self.scorer.covering_order(features, log_f)
         elif settings.scorer == "random":
             scores = 1 + random.random(visual["features"].shape[:2], np.float32)
             visual["significance"] = np.log(scores / scores.sum())

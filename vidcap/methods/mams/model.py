@@ -97,6 +97,7 @@ class Mams(nn.Module):
             count = drawn.sum(1) if routing.route_on_draws else count
             order = selection.fill(log_f.detach(), drawn)
             gates = selection.straight_through(torch.ones_like(soft), soft)
+        order = clips.extras.get("order", order)  # (B, T), from a scorer that has its own
         if routing.weigh_frames:
             gates = (log_f - log_f.amax(1, keepdim=True)).exp()
         return Decision(log_f, self._route(count), order, gates, *self._mask(log_t))

@@ -33,6 +33,7 @@ class MamsSettings(SyntaxSettings):
         "scorer": "attention",
         "route_on": "draws",
         "weigh_frames": False,
+        "cover": False,
     }
     legacy = SyntaxSettings.legacy | _paper_form
     paper = SyntaxSettings.paper | _paper_form
@@ -64,12 +65,15 @@ class MamsSettings(SyntaxSettings):
     weigh_frames: bool = Field(
         True, description="Weight the words' attention to each frame by its significance."
     )
+    cover: bool = Field(
+        True, description="Give the small module frames that differ, and not only high scores."
+    )
     mask: MaskKind = Field("adaptive", description="Or `fixed`, as in SwinBERT, or `none`.")
     invert_scores: bool = Field(
         False, description="Prefer the least significant frames and tokens."
     )
     route_warmup: float = Field(
-        0.2, ge=0, le=1, description="The share of steps in which all modules train on every clip."
+        1.0, ge=0, le=1, description="The share of steps in which all modules train on every clip."
     )
     share_decoder: bool = Field(True, description="Give the modules one decoder.")
     sparsity_weight: float = Field(0.5, ge=0, description="The cost of the fixed mask's density.")

@@ -54,9 +54,26 @@ class TaughtScorer:
 
     def __call__(self, features: NDArray[np.float16]) -> NDArray[np.float32]:
         """(T, P, D) into log f (T,)."""
-        frames = F.normalize(torch.tensor(features[None, :, 0]) - self.mean, dim=-1)
+        frames = self._frames(features)[None]
         logits = torch.cat([frames, _context(frames)], -1)[0] @ self.weights
         return logits.log_softmax(-1).numpy()
+
+    def covering_order(self, features: NDArray[np.float16], log_f: np.ndarray) -> np.ndarray:
+        """(T,): each next frame best stands for the significant frames that are yet uncovered.
+
+        The frames of one shot score alike, so the highest scores alone would all show that shot.
+        """
+        frames = self._frames(features).numpy()
+        likeness, f = (frames @ frames.T).clip(min=0), np.exp(log_f)
+        covered, left, order = np.zeros_like(f), np.ones(len(f), bool), []
+        while left.any():
+            gains = f * ((likeness - covered).clip(min=0) @ f)
+            order.append(int(np.where(left, gains, -1).argmax()))
+            covered, left[order[-1]] = np.maximum(covered, likeness[order[-1]]), False
+        return np.array(order)
+
+    def _frames(self, features: NDArray[np.float16]) -> Tensor:
+        return F.normalize(torch.tensor(features[:, 0]) - self.mean, dim=-1)
 
     def save(self, folder: Path) -> None:
         write_tensors(folder / _FILE, _FORMAT, {k: v.numpy() for k, v in vars(self).items()})
