@@ -90,7 +90,7 @@ class ExampleMaker:
 
 
 def _middle(joints: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    length = random.integers(SHORTEST_PIECE, LONGEST_PIECE)
+    length = int(random.integers(SHORTEST_PIECE, LONGEST_PIECE))
     return joints[max(len(joints) - length, 0) // 2 :][:length]
 
 
