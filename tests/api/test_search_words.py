@@ -79,4 +79,4 @@ def test_results_go_with_a_moved_video_and_not_with_a_changed_one(talk, tmp_path
     assert (shown.matched, shown.start, shown.end, shown.text) == ("text", 30, 50, "The echo test")
     assert vidcap.search('"latency"', talk.rename(tmp_path / "moved.mp4"), results=file)
     assert not vidcap.search('"latency"', write_video(talk, 3), results=file)
-    assert "nothing for 1 video" in caplog.text
+    assert "talk.mp4, or for this version" in caplog.text

@@ -168,3 +168,13 @@ def test_the_results_of_release_0_2_0_are_exported_without_torch():
         b"30",
         b"False",
     ]
+
+
+def test_subtitles_can_be_had_without_the_descriptions(clips):
+    vidcap.export("all.jsonl", format="srt", output="plain", speech_only=True)
+    assert Path("plain/a.srt").read_text() == "1\n00:00:00,000 --> 00:00:01,000\nHello.\n\n"
+    run(None, Path("silent.jsonl"), clips[:1])
+    with pytest.raises(vidcap.UsageError, match="has no speech"):
+        vidcap.export("silent.jsonl", format="srt", speech_only=True)
+    with pytest.raises(vidcap.UsageError, match="goes with the formats"):
+        vidcap.export("all.jsonl", format="csv", speech_only=True)

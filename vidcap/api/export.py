@@ -31,6 +31,7 @@ def export(
     output: str | PathLike[str] | None = None,
     sidecar: bool = False,
     min_confidence: float | None = None,
+    speech_only: bool = False,
     force: bool = False,
 ) -> list[Result]:
     """Read the JSON or JSON Lines of `caption` or `align`, and write it in any `format`.
@@ -38,6 +39,7 @@ def export(
     Returns the results, with a person's corrections. Failed inputs, rejected clips and captions
     below `min_confidence` are left out. Without `format`, `output` or `sidecar`, it only reads.
     Writing the table or the sidecars of a `split` folder merges the review into that folder.
+    With `speech_only`, subtitles and chapters come from the speech alone.
     """
     if min_confidence is not None and not 0 <= min_confidence <= 1:
         raise UsageError(f"--min-confidence must be from 0 to 1, not {min_confidence:g}.")
@@ -62,6 +64,12 @@ def export(
             raise UsageError(f"{target}: is the file to be read. Name another --output.")
         documents.require_not_an_input(target, (record.place for record in made))
     kind, several = documents.DOCUMENTS.get(form or ""), len(held) > 1
+    if speech_only:
+        if not kind or sidecar:
+            raise UsageError("--speech-only goes with the formats srt, vtt and chapters.")
+        if not any(record.fields.get("speech") for record in made):
+            raise UsageError(f"{path}: has no speech. Caption with --speech.")
+        chosen = [ResultRecord(r.fields | {"segments": []}, r.folder) for r in chosen]
     needs_inputs = sidecar or form in documents.MANIFESTS or (kind and several and not target)
     places = _places(path, chosen, must_exist=bool(needs_inputs)) if needs_inputs or kind else {}
 

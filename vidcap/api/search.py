@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from vidcap.errors import UsageError
-from vidcap.output.inputs import MOTION_EXTENSIONS, VIDEO_EXTENSIONS, Source, find_inputs
+from vidcap.output.inputs import (
+    MOTION_EXTENSIONS,
+    SUBTITLE_EXTENSIONS,
+    VIDEO_EXTENSIONS,
+    Source,
+    find_inputs,
+)
 from vidcap.results import Failure, Match
 from vidcap.runtime.storage import optional_path
 from vidcap.runtime.terminal import counted, log
@@ -84,7 +90,9 @@ def search_with_failures(
     if results and not (paths or files_from):
         paths = [record.locate() or record.place for record in records]
     extensions = VIDEO_EXTENSIONS | MOTION_EXTENSIONS
-    sources = find_inputs(paths, extensions, files_from=files_from, exclude=exclude)
+    sources = find_inputs(
+        paths, extensions, files_from=files_from, exclude=exclude, companions=SUBTITLE_EXTENSIONS
+    )
     videos, takes = _by_kind(sources, paths)
     common: dict[str, Any] = {"top": top, "min_score": min_score, "device": device}
 
@@ -156,7 +164,9 @@ def _in_videos(
 def _by_video(moments: Iterable[Match]) -> list[Match]:
     """Each video's best moment, with the next best in order of time. None is given twice."""
     kept: dict[str, list[Match]] = {}
-    for moment in sorted(moments, key=lambda moment: (-moment.score, moment.start)):
+    for moment in sorted(
+        moments, key=lambda moment: (-moment.score, moment.start, moment.matched == "picture")
+    ):
         own = kept.setdefault(moment.id, [])
         if len(own) <= _FURTHER_MOMENTS and not any(_repeats(moment, other) for other in own):
             own.append(moment)
@@ -169,7 +179,12 @@ def _by_video(moments: Iterable[Match]) -> list[Match]:
 def _repeats(moment: Match, other: Match) -> bool:
     """As where a result and its subtitles hold the same speech."""
     is_near = moment.start < other.end + 1 and other.start < moment.end + 1
-    return is_near and moment.matched == other.matched
+    return is_near and _kind(moment) == _kind(other)
+
+
+def _kind(moment: Match) -> str:
+    """The words that `caption` wrote of a picture quote the screen's text."""
+    return "text" if moment.matched == "picture" and moment.text else moment.matched
 
 
 def _as_paths(given: AnyPath | Sequence[AnyPath]) -> list[Path]:

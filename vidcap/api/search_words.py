@@ -39,16 +39,16 @@ def result_tracks(
             by_digest.setdefault(record.digest, []).append(record)
         elif place := record.locate():
             by_path.setdefault(os.path.realpath(place), []).append(record)
-    digests, tracks, without = Digests(cache / "files"), [], 0
+    digests, tracks, without = Digests(cache / "files"), [], []
     for video in videos:
         own = by_digest.get(digests.of(video.path), []) if by_digest else []
         own = own + by_path.get(os.path.realpath(video.path), [])
-        without += not own
+        without += [] if own else [video.path]
         tracks += [track for record in own for track in _tracks(video, record)]
     digests.save()
     if without:
-        count = counted(without, "video")
-        log.warning("--results has nothing for %s, or for this version of the file.", count)
+        which = f"{counted(len(without), 'video')}, such as " if len(without) > 1 else ""
+        log.warning("--results has nothing for %s%s, or for this version of it.", which, without[0])
     elif not tracks:
         log.warning("--results holds no speech and no text. Caption with --speech or --ocr.")
     return tracks

@@ -19,6 +19,9 @@ def export(
         float | None,
         Option(metavar="P", help="Leave out captions below this confidence, from 0 to 1."),
     ] = None,
+    speech_only: Annotated[
+        bool, Option("--speech-only", help="Make subtitles or chapters from the speech alone.")
+    ] = False,
     force: options.Force = False,
 ) -> None:
     """Write finished results in another format, or as a page for review."""
@@ -30,5 +33,6 @@ def export(
         output=output,
         sidecar=sidecar,
         min_confidence=min_confidence,
+        speech_only=speech_only,
         force=force,
     )

@@ -29,6 +29,7 @@ VIDEO_EXTENSIONS = _USUAL_VIDEOS | frozenset(
     | {".m2t", ".m2v", ".nut", ".obu", ".qt", ".rm", ".rmvb", ".wtv", ".y4m"}
 )
 MOTION_EXTENSIONS = _USUAL_MOTIONS | {".amc", ".c3d", ".fbx", ".glb", ".gltf", ".vrma"}
+SUBTITLE_EXTENSIONS = (".srt", ".vtt", ".ass", ".ssa")
 MEDIA_EXTENSIONS = VIDEO_EXTENSIONS | MOTION_EXTENSIONS | {".avif", ".ogg", ".webp"}
 _PICTURES_AS_CLIP = (
     " To read pictures as one clip, number them alike (1.png, 2.png, ...) in a folder without "
@@ -49,11 +50,12 @@ def find_inputs(
     shard: tuple[int, int] | None = None,
     exclude: str | Sequence[str] = (),
     quiet: bool = False,
+    companions: Collection[str] = (),
 ) -> list[Source]:
     """The files given, and the clips below the folders given, in order.
 
     `exclude` holds the patterns of names to leave out. Unless `quiet` is set, one line counts what
-    was passed over.
+    was passed over, apart from the `companions`: endings of files that are read with an input.
     A missing file still gives a source, so that it fails by itself and the others are done.
     """
     paths = [*map(Path, paths), *(_listed_paths(files_from) if files_from else ())]
@@ -72,7 +74,7 @@ def find_inputs(
         if not clips:
             empty[path] = others
             continue
-        passed_over += others
+        passed_over += [file for file in others if file.suffix.lower() not in companions]
         is_pictures = is_folder and clips[0].is_dir()  # either all are, or none
         root = Path(os.path.abspath(path)).parts  # noqa: PTH100 (resolve would rename links)
         for clip in clips:

@@ -73,7 +73,7 @@ def subtitles_of(result: Caption | Alignment) -> Sequence[Timed]:
 def _described(segment: Segment, margin: int = 0) -> list[Cue]:
     """One cue, or several in turn where the text would not fit on two lines."""
     if fits(segment.text, margin):
-        return [Cue(segment.start, segment.end, segment.text)]
+        return [Cue(segment.start, segment.end, segment.text, is_broken=True)]
     parts = as_cues(spread(segment), longest_seconds=math.inf, margin=margin)
     return [Cue(part.start, part.end, part.text, is_broken=True) for part in parts]
 

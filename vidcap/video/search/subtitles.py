@@ -12,10 +12,10 @@ from pathlib import Path
 import pysubs2
 
 from vidcap.errors import InputError
+from vidcap.output.inputs import SUBTITLE_EXTENSIONS
 from vidcap.results import Segment
 from vidcap.runtime.text import read_text
 
-_SUFFIXES = (".srt", ".vtt", ".ass", ".ssa")
 _TAGS = re.compile(r"(\.[a-z]{2,3}([-_]\w+)*|\.forced|\.speech)+$", re.IGNORECASE)
 _NOT_SPOKEN = re.compile(r"\[[^\]]*\]")  # sounds, and vidcap's own descriptions
 
@@ -31,7 +31,7 @@ def subtitles_beside(videos: Iterable[Path]) -> Iterator[tuple[Path, Path]]:
     for folder, named in folders.items():
         with suppress(OSError):
             for name in sorted(os.listdir(folder)):  # noqa: PTH208 (a Path for each is slow)
-                if name.lower().endswith(_SUFFIXES):
+                if name.lower().endswith(SUBTITLE_EXTENSIONS):
                     stem = name[:-4]
                     owners = named.get(stem) or named.get(_TAGS.sub("", stem)) or ()
                     yield from ((video, folder / name) for video in owners)
