@@ -118,4 +118,5 @@ def _report(folder: SplitFolder, clips: list[str], left_out: Counter[str], short
             *(counted(unused, "clip"), folder.path / NOTES / "reviews.json"),
         )
     if clips:
-        log.info("To review them: vidcap export %s --output review.html", folder.path / RESULTS)
+        page = f"review-{folder.path.resolve().name}.html"
+        log.info("To review them: vidcap export %s --output %s", folder.path / RESULTS, page)

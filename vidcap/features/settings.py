@@ -7,6 +7,7 @@ from typing import Any
 from vidcap.errors import UsageError
 from vidcap.runtime.hub import local_snapshot
 from vidcap.runtime.model_names import ALIASES, local_weights
+from vidcap.runtime.terminal import counted
 
 MAX_FRAMES = 512
 MAX_GRID = 32
@@ -58,4 +59,6 @@ class FeatureSettings:
     def __str__(self) -> str:
         revision = f" at {self.revision[:8]}" if self.revision else ""
         pooling = " with its trained pooling" if "pooling" in self.preprocessing else ""
-        return f"{self.encoder}{revision}{pooling}, {self.frames} frames, grid {self.grid}"
+        return (
+            f"{self.encoder}{revision}{pooling}, {counted(self.frames, 'frame')}, grid {self.grid}"
+        )

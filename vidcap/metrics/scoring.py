@@ -31,7 +31,7 @@ _FROM_TOTALS: dict[_Names, Callable[[np.ndarray], np.ndarray]] = {
 }
 _WARNINGS = {
     "missing": "No prediction for %s (%s). Each counts as an empty caption.",
-    "extra": "No references for %s (%s). Those predictions are not scored.",
+    "extra": "No references for %s (%s) in what is being scored. Those predictions are left out.",
     "duplicate": "More than one prediction for %s (%s). The first is scored.",
     "empty": "An empty prediction for %s (%s). It scores 0.",
 }
