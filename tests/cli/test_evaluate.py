@@ -39,7 +39,7 @@ def test_motion_is_timed_beside_the_control_and_plotted(cli, trained, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "stated", "used"),
     [
-        ([], "consensus of 32", ("sample_captions", 32)),
+        ([], "consensus of 256", ("sample_captions", 256)),
         (["--beam", 3], "beam 3", ("beam_search", 3)),
     ],
 )
@@ -49,9 +49,9 @@ def test_the_decoding_that_is_stated_was_used(cli, trained, monkeypatch, flags, 
     run, calls = trained("baseline"), set()
     for decode in (method.sample_captions, method.beam_search):
 
-        def spy(captioner, clips, width, max_words, decode=decode):
+        def spy(captioner, clips, width, *more, decode=decode):
             calls.add((decode.__name__, width))
-            return decode(captioner, clips, width, max_words)
+            return decode(captioner, clips, width, *more)
 
         monkeypatch.setattr(method, decode.__name__, spy)
     assert stated in cli("evaluate", run, "--no-meteor", *flags).stdout

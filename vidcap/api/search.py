@@ -182,7 +182,7 @@ def _repeats(moment: Match, other: Match) -> bool:
     return is_near and _kind(moment) == _kind(other)
 
 
-def _kind(moment: Match) -> str:
+def _kind(moment: Match) -> str | None:
     """The words that `caption` wrote of a picture quote the screen's text."""
     return "text" if moment.matched == "picture" and moment.text else moment.matched
 

@@ -122,8 +122,10 @@ class Baseline(FeatureMethod[CaptionerSettings]):
     def save(self, folder: Path) -> None:
         write_json(folder / _VOCABULARY_FILE, self.vocabulary.words)
         self.base.save(folder)
-        for part in filter(None, (self.guide, self.retrieval)):
-            part.save(folder)
+        if self.guide:
+            self.guide.save(folder)
+        if self.retrieval:
+            self.retrieval.save(folder)
 
     @classmethod
     def restore(cls, settings: CaptionerSettings, input_spec: dict[str, Any], folder: Path) -> Self:
