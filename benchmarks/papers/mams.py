@@ -9,6 +9,7 @@ from benchmarks.papers.padding import TRUE_FRAMES, write_padded
 from vidcap.features.store import dataset_settings, open_cached
 from vidcap.runs.folds import fold_runs
 from vidcap.runtime.devices import resolve_device
+from vidcap.runtime.terminal import counted
 
 _CLIPS_TIMED = 4
 
@@ -27,7 +28,7 @@ def frames(bench: Bench) -> None:
     """CIDEr against frames read."""
     (mams, baseline), most = _pair(bench), bench.dataset.config.frames
     counts = sorted({most, *(max(round(most * share), 1) for share in (0, 0.2, 0.6))}, reverse=True)
-    rows = {f"baseline, {count} frames": baseline.but(frames=count) for count in counts}
+    rows = {f"baseline, {counted(count, 'frame')}": baseline.but(frames=count) for count in counts}
     rows |= {"mams": mams, "random": mams.but(route="random"), "even": mams.but(route="even")}
     bench.print_scores(rows, [("mams", "random"), ("mams", "even")])
 
@@ -70,7 +71,7 @@ def pretrained(bench: Bench) -> None:
     most = int(bench.changes.get("frames", 8))
     small, encoder = max(most // 4, 1), dataset_settings(bench.dataset).encoder
     mams = Row("mams-finetune", {"frames": most, "small_frames": small, "scorer_encoder": encoder})
-    rows = {f"{count} frames": Row("finetune", {"frames": count}) for count in (most, small)}
+    rows = {counted(count, "frame"): Row("finetune", {"frames": count}) for count in (most, small)}
     rows |= {"mams": mams, "even": mams.but(route="even")}
     runs = bench.print_scores(rows, [("mams", "even")], controls=False)
     first, *videos = [clip.path for clip in bench.dataset.clips[: 1 + _CLIPS_TIMED]]
