@@ -26,8 +26,11 @@ def stock(tiny_vlm):
     model = load_checkpoint(str(tiny_vlm)).model
 
     def log_probability(prompt, pixels, answer):
-        logits = model(torch.tensor([prompt + answer]), pixel_values=pixels[None]).logits[0]
-        return logits[len(prompt) - 1 : -1].log_softmax(-1)[range(len(answer)), answer].sum()
+        # In two passes, or an <image> in a sampled answer would be taken for a picture's place.
+        seen = model(torch.tensor([prompt]), pixel_values=pixels[None], use_cache=True)
+        rest = model(torch.tensor([answer]), cache=seen.past_key_values)
+        logits = torch.cat([seen.logits[0, -1:], rest.logits[0, :-1]])
+        return logits.log_softmax(-1)[range(len(answer)), answer].sum()
 
     return log_probability
 
