@@ -21,6 +21,7 @@ from vidcap.video.models.server import ServerCaptioner
 from vidcap.video.options import Options
 
 KEY = "sk-a-secret-of-the-test"
+OLD = "0.11.11"  # an Ollama that cannot be forbidden to drop frames
 COLOURS = ["red", "green", "blue"]
 
 
@@ -224,10 +225,12 @@ def as_ollama(server, frame_tokens, limit, version="0.13.0"):
     def answer(request):
         (message,) = request["messages"]
         room = min(request["options"]["num_ctx"], limit) // frame_tokens
-        if len(message["images"]) > room and request.get("truncate") is False:
+        if len(message["images"]) > room and request["truncate"] is False and version != OLD:
             return 400, {"error": "the input length exceeds the context length"}
-        seen = f"{len(message['images'][-room:])} frames"
-        return 200, {"message": {"content": seen, "thinking": "Hm."}, "done_reason": "stop"}
+        seen = len(message["images"][-room:])
+        said = {"content": f"{seen} frames", "thinking": "Hm."}
+        read = 30 + seen * frame_tokens
+        return 200, {"message": said, "done_reason": "stop", "prompt_eval_count": read}
 
     server.pages = {"/": "Ollama is running", "/api/version": json.dumps({"version": version})}
     server.answer = answer
@@ -243,13 +246,30 @@ def test_ollama_gets_one_request_at_a_time_and_room_for_every_frame(server, ask)
     assert "At 0 s." in server.requests[0]["messages"][0]["content"]
 
 
-def test_where_ollama_cannot_be_made_to_see_every_frame_it_is_said(server, ask):
-    as_ollama(server, frame_tokens=729, limit=2048, version="0.9.0")
+def test_an_old_ollama_is_checked_once_for_each_size_of_prompt(server, ask):
+    as_ollama(server, frame_tokens=2000, limit=32768, version=OLD)
+    assert ask("--detail")[1] == ["8 frames"] * 3
+    sent = [len(request["messages"][0]["images"]) for request in server.requests]
+    assert sent == [8, 9, 8, 9, 8, 8]
+
+
+@pytest.mark.parametrize("version", [OLD, "0.24.0"])
+def test_frames_beyond_a_models_own_limit_give_no_caption(version, server, ask):
+    as_ollama(server, frame_tokens=729, limit=2048, version=version)
     result, said = ask()
-    assert not said and "Give fewer --frames" in result.stderr and "Update Ollama" in result.stderr
-    server.pages = {}
-    server.answer = lambda _: (200, reply("Red.")[1] | {"system_fingerprint": "fp_ollama"})
-    assert ask()[0].stderr.count("OLLAMA_CONTEXT_LENGTH=8192") == 1
+    assert not said and "Give fewer --frames" in result.stderr
+
+
+def test_an_ollama_behind_a_proxy_gives_no_caption_from_some_of_the_frames(server, ask):
+    def answer(request):
+        seen = min(len(pictures(request)), 5)  # as in its default context
+        marks = {"system_fingerprint": "fp_ollama", "usage": {"prompt_tokens": 13 + 76 * seen}}
+        return 200, reply(f"{seen} frames")[1] | marks
+
+    server.answer = answer
+    assert ask()[1] == ["4 frames"] * 3
+    result, said = ask("--detail")
+    assert not said and "OLLAMA_CONTEXT_LENGTH=12288" in result.stderr
 
 
 def test_a_silent_server_times_out(server, ask, monkeypatch):

@@ -15,7 +15,7 @@ from vidcap.errors import ModelError
 from vidcap.results import Span
 from vidcap.runtime.terminal import log
 from vidcap.video.describer import Description, Shown, Unanswered
-from vidcap.video.models.chat import OllamaChat, OpenAIChat, Reply
+from vidcap.video.models.chat import OllamaChat, OpenAIChat, Prompt, Reply
 from vidcap.video.models.connection import MODERATED, Connection
 from vidcap.video.options import Options
 from vidcap.video.read.frames import sample_frames
@@ -71,8 +71,10 @@ class ServerCaptioner:
         options = self._options
         question = clip.ask(options.prompt or f"{_INTRODUCTION} {options.question}")
         times = [f"At {round(time, 2):g} s." for time in clip.frames.times]
+        images = clip.frames.images
+        prompt = Prompt([*map(_as_jpeg, images)], images[0].shape, times, question)
         try:
-            reply = self._chat.ask([*map(_as_jpeg, clip.frames.images)], times, question)
+            reply = self._chat.ask(prompt)
         except httpx.HTTPError as error:  # its own text may quote the key
             raise self._counted(self._connection.explained(error, options.model)) from None
         except Unanswered as error:
