@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import vidcap
 from vidcap import InputError
 from vidcap.corpus import caption_files, captions, rows
 from vidcap.corpus.captions import read_references, read_rows
@@ -261,12 +262,60 @@ def test_predictions_take_the_ids_of_the_references(tmp_path):
 
 
 def test_a_total_is_named_and_a_clip_called_total_is_kept(tmp_path, caplog):
+    caplog.set_level("INFO", "vidcap")
     table = "id,caption\ncat,a cat sits\ntotal,a sum on a board\nnote,she writes\nTotal,3"
     assert list(read_references(saved(tmp_path, "a.csv", table))) == ["cat", "total", "note"]
-    assert "line 5 (Total, 3)" in caplog.text
+    assert "1 row of totals, notes or headers, such as 'Total, 3'" in caplog.text
     for rest, kept in (("Note,checked", []), ("hen,a hen pecks", ["hen"])):
         path = saved(tmp_path, "b.csv", f"id,caption\ncat,a cat sits\nTotal,1\n{rest}")
         assert list(read_references(path)) == ["cat", *kept]
+
+
+@pytest.mark.parametrize("doubtful", ["references", "predictions"])
+def test_a_row_like_a_note_is_a_clip_if_the_other_file_says_so(doubtful, tmp_path):
+    table = f"id,caption\nclip1,{B}\nsource,{C}\nTotal,2\nComment,checked by me"
+    files = dict.fromkeys(("references", "predictions"), ("a.json", {"clip1": B, "source": C}))
+    files[doubtful] = "a.csv", table
+    paths = {side: saved(tmp_path, *file) for side, file in files.items()}
+    scored = vidcap.evaluate(**paths, meteor=False)
+    assert (scored.count, round(scored.scores["BLEU-1"])) == (2, 100)
+
+
+@pytest.mark.parametrize("last", ["Note:,captions were written in March", "Source: our lab,"])
+def test_a_note_below_clips_with_plain_names_is_not_scored(last, tmp_path):
+    table = f"id,caption\ncat,{B}\nsource,{C}\n"
+    predictions, references = (
+        saved(tmp_path, "p.csv", table),
+        saved(tmp_path, "r.csv", table + last),
+    )
+    scored = vidcap.evaluate(predictions=predictions, references=references, meteor=False)
+    assert (scored.count, round(scored.scores["BLEU-1"])) == (2, 100)
+
+
+def test_a_clip_named_like_a_note_does_not_vanish_when_it_has_no_prediction(tmp_path):
+    references = saved(tmp_path, "r.csv", f"id,caption\ncat,{B}\nnote,{C}")
+    scoring = {"references": references, "meteor": False}
+    with pytest.raises(InputError, match=r"'note'.* a clip or a note"):
+        vidcap.evaluate(predictions=saved(tmp_path, "p.json", {"cat": B}), **scoring)
+    empty = saved(tmp_path, "p.json", {"cat": B, "note": ""})
+    assert vidcap.evaluate(predictions=empty, **scoring).count == 2
+
+
+def test_pandas_json_with_unknown_columns_is_refused_by_their_names(tmp_path):
+    table = {"foo": {"0": "a", "1": "b"}, "bar": {"0": B, "1": C}}
+    with pytest.raises(InputError, match="among 'foo', 'bar'"):
+        read_references(saved(tmp_path, "a.json", table))
+
+
+def test_a_row_that_both_files_leave_in_doubt_is_refused(tmp_path):
+    references, predictions = (
+        saved(tmp_path, f"{n}.csv", f"id,caption\nclip1,{B}\nsource,{text}\nNote:,{text}")
+        for n, text in enumerate((B, C))
+    )
+    with pytest.raises(InputError, match=r"'source'.* a clip or a note"):
+        vidcap.evaluate(predictions=predictions, references=references, meteor=False)
+    references.write_text(references.read_text().replace("source", "source.mp4"))
+    assert vidcap.evaluate(predictions=predictions, references=references, meteor=False).count == 2
 
 
 @pytest.mark.parametrize(
@@ -330,6 +379,8 @@ def test_a_reviewed_or_killed_job_gives_the_captions_that_stand(tmp_path):
     path = saved(tmp_path, "out.jsonl", "\n".join(map(json.dumps, lines)) + '\n{"id": "c", "c\0\0')
     assert read_references(path) == {"a": [A]}
     assert captions.read_predictions(path) == [("a", B)]  # the model's own words
+    both = captions.read_clips(saved(tmp_path, "references.json", {"a": [A], "b": [A]}))
+    assert captions.read_predictions(path, both) == [("a", B), ("b", C)]
 
 
 @pytest.mark.parametrize("key", ["pred", "generated_text", "model_output"])

@@ -4,13 +4,16 @@ import json
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from vidcap import InputError, UsageError
 from vidcap.api.datasets import open_dataset
 from vidcap.corpus.captions import read_references
 from vidcap.corpus.config import find_entry
 from vidcap.corpus.folds import folds
+from vidcap.demo.film import write_film
 
 SHIPPED = Path(__file__).parents[2] / "data.toml"
 
@@ -67,10 +70,49 @@ def test_what_would_make_scores_wrong_is_refused(dataset, table, cause):
         dataset({"captions.csv": table, "clips/cats/x.mp4": "", "clips/dogs/x.mp4": ""})
 
 
-def test_times_are_not_ignored_in_silence(dataset, caplog):
-    files = {"captions.csv": "id,caption,start,end\nx,a cat,3,5", "clips/x.mp4": ""}
-    assert dataset(files).clips[0].span is None
-    assert "`cut = true`" in caplog.text
+@pytest.mark.parametrize("kind", ["videos", "motions"])
+def test_times_are_ignored_only_for_files_that_are_cut_already(kind, dataset, tmp_path):
+    (tmp_path / "clips").mkdir()
+    example = SHIPPED.parent / "examples" / "motion.npy"
+    if kind == "motions":
+        np.save(tmp_path / "clips" / "x.npy", np.load(example)[:120])
+    else:
+        write_film(tmp_path / "clips" / "x.mp4", [Image.new("RGB", (32, 32))] * 12, 2)
+    keys = f"{kind} = 'clips'\ncaptions = 'captions.csv'"
+    for times in ("0,5.5", "60,62"):
+        table = {"captions.csv": f"id,caption,start,end\nx,a cat,{times}"}
+        assert dataset(table, keys).clips[0].span is None
+    with pytest.raises(InputError, match=r"only 3 to 5 s of 'x', which lasts 6 s.*`cut = true`"):
+        dataset({"captions.csv": "id,caption,start,end\nx,a cat,3,5"}, keys)
+
+
+@pytest.mark.parametrize(
+    ("table", "clip"),
+    [
+        ("id,caption\nc1,a cat\nsource,a spring bubbles\nTotal,2", "source"),
+        ("id,caption\nc1,a cat\nTotal,1\nbeach,a spring bubbles", "beach"),
+        ("id,caption\nc1,a cat\nmean,a spring bubbles\nc1,a pet\nmean,water flows", "mean"),
+        ("Intro,Spring bubbles\nc1.mp4,a cat", "Intro"),
+    ],
+)
+def test_a_row_like_a_note_or_a_header_is_a_clip_if_its_file_exists(table, clip, dataset):
+    files = {"captions.csv": table, "clips/c1.mp4": "", "clips/total.mp4": ""}
+    assert [own.id for own in dataset(files).clips] == ["c1"]
+    found = {own.id: own.captions for own in dataset({f"clips/{clip}.mp4": ""}).clips}
+    assert found.keys() == {"c1", clip}
+    assert len(found[clip]) == table.count(f"{clip},") and "bubbles" in found[clip][0]
+
+
+@pytest.mark.parametrize(("ids", "paired"), [((0, 1), "ab"), ((2, 3), "bc"), ((1, 2), None)])
+def test_the_first_line_of_an_id_map_is_never_guessed(ids, paired, dataset):
+    files = {f"clips/{name}.mp4": "" for name in "abc"} | {"map.txt": "a v1\nb v2\nc v3"}
+    files["captions.csv"] = "id,caption\n" + "".join(f"{number},a cat\n" for number in ids)
+    keys = "videos = 'clips'\ncaptions = 'captions.csv'\nid_map = 'map.txt'"
+    if paired:
+        assert [clip.id for clip in dataset(files, keys).clips] == [*paired]
+    else:
+        with pytest.raises(InputError, match="Set `id_base`"):
+            dataset(files, keys)
 
 
 def test_a_segment_has_one_number_in_a_data_set_and_in_references(dataset, tmp_path):

@@ -136,8 +136,9 @@ def assess(
 
     corpus, parts, clips = None, {}, []
     if references:
-        split = split or _predicted_split(references, [p for e in entries for p in e.paths])
-        known = read_clips(references, split)
+        files = [path for entry in entries for path in entry.paths]
+        split = split or _predicted_split(references, files)
+        known = read_clips(references, split, files)
         split = require_split(split) if split else "all"
         stated: dict[str, Any] = {"split": split, "references_file": str(references)}
     else:

@@ -99,7 +99,7 @@ def _parsed(path: Path, form: CaptionFormat) -> list[Row]:
         raise Unreadable("holds subtitles, which name no clips. Give JSON, CSV or TSV")
     if suffix in _JSON or _JSON_START.match(text) or not text.strip():
         return json_rows(text, form.columns)
-    return table_rows(text, path, suffix in _SPREADSHEETS, form)
+    return table_rows(text, suffix in _SPREADSHEETS, form)
 
 
 def _unzip(content: bytes) -> tuple[bytes, str]:

@@ -4,7 +4,8 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from vidcap.corpus.caption_files import file_rows, paired_rows
@@ -13,6 +14,7 @@ from vidcap.corpus.config import CaptionFormat, PredictionColumns
 from vidcap.corpus.ids import Resolver
 from vidcap.corpus.rows import Captioned, Row, is_file_name
 from vidcap.corpus.splits import require_split
+from vidcap.corpus.summary_rows import has_words
 from vidcap.errors import InputError
 from vidcap.output.inputs import without_extension
 from vidcap.results import Span
@@ -24,11 +26,18 @@ _PREDICTIONS = CaptionFormat(columns=PredictionColumns())
 _ROUNDING_SECONDS = 0.75  # how far rounding both ends to whole seconds can move a span
 
 
-def read_rows(path: Path, form: CaptionFormat = _DETECT) -> list[Row]:
-    """Every row of a caption file, or of a folder of them, with its id as it is written."""
+def read_rows(
+    path: Path,
+    form: CaptionFormat = _DETECT,
+    is_clip: Callable[[Row], bool] = lambda row: row.doubt == "name",
+) -> list[Row]:
+    """Every row of a caption file, or of a folder of them, with its id as it is written.
+
+    `is_clip` is asked about each row that seems to be a note or a header.
+    """
+    rows = _without_notes(path, _every_row(path, form), is_clip)
     if path.is_dir():
-        return folder_rows(path, form)
-    rows = paired_rows(path, form) or file_rows(path, form)
+        return rows
     texts = [row.text for row in rows if row.text]
     if texts and all(_NUMBERS.fullmatch(t) or (" " not in t and is_file_name(t)) for t in texts):
         raise InputError(
@@ -37,6 +46,62 @@ def read_rows(path: Path, form: CaptionFormat = _DETECT) -> list[Row]:
             "set `columns` in data.toml.",
         )
     return rows
+
+
+def _every_row(path: Path, form: CaptionFormat) -> list[Row]:
+    if path.is_dir():
+        return folder_rows(path, form)
+    return paired_rows(path, form) or file_rows(path, form)
+
+
+def _without_notes(path: Path, rows: list[Row], is_clip: Callable[[Row], bool]) -> list[Row]:
+    if not any(row.doubt for row in rows):
+        return rows
+    sure = {row.id: row.id for row in rows if not row.doubt}
+    named = Resolver(sure)
+
+    def is_note(row: Row) -> bool:
+        if not has_words(row.text):
+            return True
+        # Beside the rows of total.mp4, one of `Total` is not that clip's.
+        return row.id not in sure if named.find(row.id) else not is_clip(row)
+
+    if notes := dict.fromkeys(row for row in rows if row.doubt and is_note(row)):
+        first, count = next(iter(notes)), counted(len({row.id for row in notes}), "row")
+        log.info(
+            "%s: left out %s of totals, notes or headers, such as '%s, %s'.",
+            *(path, count, first.id[:40], first.text[:40]),
+        )
+    return [row for row in rows if not (row.doubt and row in notes)]
+
+
+def _is_predicted(path: Path, predictions: Sequence[Path]) -> Callable[[Row], bool]:
+    """Whether a doubtful row of references is a clip, as told by the predictions for it."""
+
+    @cache
+    def said() -> tuple[Resolver, list[Row]]:
+        rows = [row for file in predictions for row in _every_row(file, _PREDICTIONS)]
+        return Resolver({row.id: row.id for row in rows}), rows
+
+    def is_clip(row: Row) -> bool:
+        names, rows = said()
+        fits = names.find(row.id)
+        theirs = [other for other in rows if other.id in fits]
+        texts = {other.text for other in theirs if has_words(other.text)}
+        if any(not other.doubt for other in theirs):
+            return True
+        if row.doubt == "name" and (theirs or row.split or not predictions):
+            return True
+        # Leaving out a clip that got no prediction would raise the score.
+        if row.doubt == "name" or (row.doubt == "note" and texts - {row.text}):
+            raise InputError(
+                path,
+                f"has a row for '{row.id}', which could be a clip or a note. Write a clip's name "
+                "with its extension, or delete a note.",
+            )
+        return False
+
+    return is_clip
 
 
 def has_segments(rows: Iterable[Row]) -> bool:
@@ -68,9 +133,12 @@ def group_rows(rows: list[Row], cut: bool) -> list[Captioned]:
     return list(clips.values())
 
 
-def read_clips(path: Path, split: str | None = None) -> list[Captioned]:
+def read_clips(
+    path: Path, split: str | None = None, predictions: Sequence[Path] = ()
+) -> list[Captioned]:
     """The clips of a references file. Where videos have several timed captions, each is a clip."""
-    rows = _without_extensions([row for row in read_rows(path) if not row.is_rejected])
+    rows = read_rows(path, is_clip=_is_predicted(path, predictions))
+    rows = _without_extensions([row for row in rows if not row.is_rejected])
     cut, split = has_segments(rows), None if split is None else require_split(split)
     ids = list(clip_ids(rows, cut))
     chosen = {clip for clip, row in zip(ids, rows, strict=True) if split in (None, row.split)}
@@ -101,9 +169,11 @@ def read_predictions(path: Path, references: Iterable[Captioned] = ()) -> list[t
             by_name[name].append(clip)
         if clip.file:
             by_file[clip.file] = clip.video
-    rows = [row for row in read_rows(path, _PREDICTIONS) if not row.is_rejected]
-    rows = _without_extensions(rows, keep=by_name)
     names, files = (Resolver({name: name for name in known}) for known in (by_name, by_file))
+    rows = read_rows(path, _PREDICTIONS, lambda row: bool(names.find(row.id) or files.find(row.id)))
+    # A rejected caption is still the model's answer for a clip that has references.
+    rows = [row for row in rows if not row.is_rejected or names.find(row.id)]
+    rows = _without_extensions(rows, keep=by_name)
     found = names.find_all(row.id for row in rows)
     for row in rows:  # either side may have a file's name beside a number
         if not found[row.id] or row.file:

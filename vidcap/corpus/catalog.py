@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -11,10 +12,10 @@ from vidcap.corpus.ids import Resolver
 from vidcap.errors import InputError
 from vidcap.output import inputs
 from vidcap.output.inputs import clean_id, find_inputs, without_extension
-from vidcap.runtime.terminal import log
 from vidcap.runtime.text import read_lines
 
 _EXTENSIONS = {"videos": inputs.VIDEO_EXTENSIONS, "motions": inputs.MOTION_EXTENSIONS}
+_NUMBER = re.compile(r"[0-9]{1,9}")
 
 
 class Item(NamedTuple):
@@ -54,6 +55,12 @@ class Catalog(Resolver):
         usual = [c for c in found if self.items[c].path.suffix.lower() in inputs.USUAL_EXTENSIONS]
         return usual or found
 
+    def find_all(self, names: Iterable[str], below: str = "") -> dict[str, list[str]]:
+        names = list(names)
+        if self._id_map:
+            self._id_map.learn_base(names)
+        return super().find_all(names, below)
+
 
 class _IdMap:
     """A file with two names for one clip on each line, in either order."""
@@ -71,6 +78,13 @@ class _IdMap:
             self._partners[first].append(second)
             self._partners[second].append(first)
 
+    def learn_base(self, names: list[str]) -> None:
+        """Only ids that count from 0 have a 0, and only those from 1 the number of lines."""
+        numbers = {int(name) for name in names if _NUMBER.fullmatch(name)}
+        bases = [base for base, end in enumerate((0, len(self._pairs))) if end in numbers]
+        if self._base is None and len(bases) == 1:
+            self._base = bases[0]
+
     def other_names(self, clip_id: str) -> list[str]:
         if partners := self._partners.get(without_extension(clip_id)):
             if len(set(partners)) > 1:
@@ -78,17 +92,16 @@ class _IdMap:
                 raise InputError(self._path, cause)
             return partners
         # MSVD in COCO's format numbers its clips by their lines in the map.
-        line = int(clip_id) - (self._base or 0) if re.fullmatch(r"[0-9]{1,9}", clip_id) else -1
-        if not 0 <= line < len(self._pairs):
+        if not _NUMBER.fullmatch(clip_id) or int(clip_id) > len(self._pairs):
             return []
         if self._base is None:
-            self._base = 0
-            log.warning(
-                "Numeric ids are taken to count the lines of %s from 0, so %s is '%s'. "
-                "Set `id_base` in data.toml: 0 to confirm this, or 1 if they count from 1.",
-                *(self._path, clip_id, " ".join(self._pairs[line])),
+            raise InputError(
+                self._path,
+                f"has no name '{clip_id}', so that may be the number of a line. Set `id_base` in "
+                "data.toml to 0 or 1, whichever is the number of the first line.",
             )
-        return self._pairs[line]
+        line = int(clip_id) - self._base
+        return self._pairs[line] if 0 <= line < len(self._pairs) else []
 
 
 def _hdf5_items(path: Path) -> dict[str, Item]:

@@ -131,7 +131,8 @@ class _Reader:
         if Repeated in map(type, record.values()):
             raise Unreadable("has one key twice. Put several captions in a list")
         if record.get("rejected") is True:
-            yield fields.clip(record, clip)._replace(is_rejected=True)
+            rows = fields.rows(record, clip) if is_prediction else [fields.clip(record, clip)]
+            yield from (row._replace(is_rejected=True) for row in rows)
             return
         nested = [record[str(key)] for key in fields.captions if _are_records(record[str(key)])]
         if nested:

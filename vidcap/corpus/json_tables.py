@@ -33,7 +33,8 @@ def _from_columns(
     data: dict[str, Any], columns: Columns, wrappers: Collection[str]
 ) -> Records | None:
     names = {key: key for key in data}
-    if not (caption_keys(names) or names.keys() & columns.captions):
+    is_pandas = all(isinstance(v, dict) and v and _are_numbers(v) for v in data.values())
+    if not (is_pandas or caption_keys(names) or names.keys() & columns.captions):
         return None
     cells = {k: v if isinstance(v, dict) else dict(enumerate(v)) for k, v in data.items()}
     if any(isinstance(cell, dict) for column in cells.values() for cell in column.values()):

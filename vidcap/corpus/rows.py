@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from vidcap.corpus.splits import SPLITS, split_named
 from vidcap.errors import InputError
@@ -30,6 +30,9 @@ _LIST = re.compile(
     rf"\[(?:(?:{_STRING.pattern})[,\s]*+)++\]|\((?=.*,)(?:(?:{_STRING.pattern}),? ?)++\)"
 )
 _GUARDED_FORMULA = re.compile(r"""'+(?:[=+\-@]|\[['"])""")
+
+# Why a row may be no clip's: it looks like a heading, or like a note, or has only a note's name.
+Doubt = Literal["heading", "note", "name"]
 
 
 class Unreadable(Exception):
@@ -56,6 +59,7 @@ class Row(NamedTuple):
     file: str | None = None  # COCO gives a file name beside the id that predictions use
     group: str | None = None  # such as the source video, which several clips may share
     is_rejected: bool = False  # by the person who reviewed vidcap's captions
+    doubt: Doubt | None = None
 
 
 class Captioned(NamedTuple):

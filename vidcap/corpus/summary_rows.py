@@ -30,12 +30,23 @@ def summary_rows(lines: Mapping[int, list[str]], id_column: int) -> list[int]:
     return sorted([*head, *found, *_notes_below(body, id_column, set(found))])
 
 
+def labelled_at_foot(lines: Mapping[int, list[str]], id_column: int) -> list[int]:
+    """The last lines, while they are called as notes are. Among such names, clips may be too."""
+    below_first = reversed(list(lines)[1:])
+    return [*takewhile(lambda n: _is_label(_cell(lines[n], id_column)), below_first)]
+
+
+def has_words(text: str) -> bool:
+    """Whether it could be a caption, as a count or a date could not."""
+    return any(map(str.isalpha, text)) and not _FIGURE.fullmatch(text)
+
+
 def _summaries(lines: Mapping[int, list[str]], id_column: int) -> list[int]:
     if len(lines) < 2:
         return []
     first = next(iter(lines.values()))
     first_id = _cell(first, id_column)
-    has_words = any(not _FIGURE.fullmatch(c) for c in _filled(first) if c != first_id)
+    is_worded = any(not _FIGURE.fullmatch(c) for c in _filled(first) if c != first_id)
     found = []
     is_at_foot = True
     for number, cells in reversed(list(lines.items())[1:]):
@@ -43,13 +54,15 @@ def _summaries(lines: Mapping[int, list[str]], id_column: int) -> list[int]:
             continue
         clip, filled = _cell(cells, id_column), _filled(cells)
         label, *rest = filled or [""]
-        is_figures = has_words and bool(rest) and all(map(_FIGURE.fullmatch, rest))
+        is_figures = is_worded and bool(rest) and all(map(_FIGURE.fullmatch, rest))
         if not clip:  # such as `,3` below the last clip
             is_summary = is_at_foot and all(_is_label(c) or _FIGURE.fullmatch(c) for c in filled)
         elif clip != label or without_extension(clip) != clip:  # the label is in another column
             is_summary = _is_label(label) and is_figures
         elif label.endswith(":"):
             is_summary = not first_id.endswith(":") and _is_heading(label)
+        elif ": " in label and _LABEL.fullmatch(label.partition(":")[0]):  # `Source: our lab`
+            is_summary = True
         elif _LABEL.fullmatch(label):
             is_summary = is_figures or not rest or (is_at_foot and _is_coded(first_id))
         else:

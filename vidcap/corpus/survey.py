@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vidcap.corpus.captions import clip_ids, group_rows, has_segments, read_rows
+from vidcap.corpus.captions import clip_ids, group_rows, read_rows
 from vidcap.corpus.catalog import Catalog
 from vidcap.corpus.config import DatasetConfig, Entry
+from vidcap.corpus.cutting import is_cut
 from vidcap.corpus.groups import find_groups, original_of
 from vidcap.corpus.json_rows import read_timings
-from vidcap.corpus.rows import Captioned, Row, as_id, is_file_name
+from vidcap.corpus.rows import Captioned, Row, as_id
 from vidcap.corpus.splits import hash_groups, split_named
 from vidcap.errors import InputError
 from vidcap.results import Segment, Span
@@ -66,7 +67,7 @@ def survey(entry: Entry) -> DataSurvey:
     splits = _splits(entry.name, config, files, rows, groups, found)
     timings = read_timings(config.timings) if config.timings else {}
     timings = {files.only(name) or name: segments for name, segments in timings.items()}
-    for clip, video, span, captions, _ in group_rows(rows, _is_cut(entry.name, config, rows)):
+    for clip, video, span, captions, _ in group_rows(rows, is_cut(entry.name, config, files, rows)):
         _, path, key = files.items[video]
         if span and span[1] <= span[0]:
             found.without_time.append(clip)
@@ -98,14 +99,19 @@ def _with_layout(config: DatasetConfig) -> tuple[DatasetConfig, Path]:
     return config.model_copy(update=implied), fullest
 
 
-def _caption_rows(config: DatasetConfig, folder: Path) -> Iterator[tuple[Path, list[Row]]]:
+def _caption_rows(
+    config: DatasetConfig, folder: Path, clips: Catalog
+) -> Iterator[tuple[Path, list[Row]]]:
+    def read(path: Path) -> list[Row]:
+        return read_rows(path, config, lambda row: bool(clips.find(row.id)))
+
     if not isinstance(config.captions, dict):
         path = config.captions or folder
         if config.captions is None and not folder.is_dir():
             raise InputError(folder, "holds no captions. Name their file with `captions`.")
-        yield path, read_rows(path, config)
+        yield path, read(path)
         return
-    files = {path: read_rows(path, config) for path in set(config.captions.values())}
+    files = {path: read(path) for path in set(config.captions.values())}
     for split, path in config.captions.items():
         # A file with splits of its own, such as MSR-VTT's, may be named for two of them.
         own = {row.id for row in files[path] if row.split == split}
@@ -117,7 +123,7 @@ def _located_rows(
 ) -> list[Row]:
     """The rows whose clip is on disk, each under the id of its file."""
     located = []
-    for path, rows in _caption_rows(config, folder):
+    for path, rows in _caption_rows(config, folder, files):
         # A caption file in a subfolder of the clips names the clips in that subfolder.
         home = path if path.is_dir() else path.parent
         below = f"{home.relative_to(folder).as_posix()}/" if folder in home.parents else ""
@@ -137,23 +143,6 @@ def _located_rows(
                 row = row._replace(span=None, group=row.group or row.id) if cut else row
                 located.append(row if row.id == fits[name][0] else row._replace(id=fits[name][0]))
     return located
-
-
-def _is_cut(name: str, config: DatasetConfig, rows: list[Row]) -> bool:
-    if config.cut is None and has_segments(rows):
-        raise InputError(
-            config.captions if isinstance(config.captions, Path) else config.media,
-            "has captions for several stretches of one clip. Set `cut = true` in data.toml to "
-            "make each stretch a clip, or `cut = false` to ignore the times.",
-        )
-    # Beside the name of a source video, times say where a clip was cut from.
-    if config.cut is None and any(row.span and not is_file_name(row.group) for row in rows):
-        log.warning(
-            "%s: its captions have times, which are ignored. Set `cut = true` in data.toml to cut "
-            "the clips by them, or `cut = false` if they are cut already.",
-            name,
-        )
-    return bool(config.cut)
 
 
 def _splits(

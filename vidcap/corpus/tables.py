@@ -5,16 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from itertools import islice, zip_longest
-from pathlib import Path
 from statistics import fmean
 from typing import Any, cast
 
 from vidcap.corpus.config import CaptionFormat, Columns
 from vidcap.corpus.fields import Fields, caption_keys, choose_fields, id_key, plain_name
-from vidcap.corpus.rows import Row, Unreadable, cell_value, is_file_name, limit_rows
+from vidcap.corpus.rows import Doubt, Row, Unreadable, cell_value, is_file_name, limit_rows
 from vidcap.corpus.splits import split_named
-from vidcap.corpus.summary_rows import summary_rows
-from vidcap.runtime.terminal import counted, log
+from vidcap.corpus.summary_rows import labelled_at_foot, summary_rows
 
 _DELIMITERS = "\t;,|"
 _SAMPLE_LINES = 100  # where the header and the delimiter are looked for
@@ -24,8 +22,11 @@ _FENCE = re.compile(r"(?m)^```\w*$")  # around a table that was copied from a ch
 _Lines = dict[int, list[str]]  # the cells of each line, by its number
 
 
-def table_rows(text: str, path: Path, is_spreadsheet: bool, form: CaptionFormat) -> list[Row]:
-    """`is_spreadsheet` is for .csv and .tsv files, in which a space never ends the id."""
+def table_rows(text: str, is_spreadsheet: bool, form: CaptionFormat) -> list[Row]:
+    """`is_spreadsheet` is for .csv and .tsv files, in which a space never ends the id.
+
+    Totals, notes and unknown headers get a `doubt`, since only the clips can tell them from one.
+    """
     limit_rows(text.count("\n"))
     text = _FENCE.sub("", text)
     if declared := _DECLARED_DELIMITER.match(text):
@@ -42,14 +43,19 @@ def table_rows(text: str, path: Path, is_spreadsheet: bool, form: CaptionFormat)
         headers = {number for number, cells in lines.items() if _is_header(cells, names)}
         start = min(headers or lines, default=0)
         lines = {n: cells for n, cells in lines.items() if n > start and n not in headers}
-        lines = _without_summaries(lines, cast(int, fields.id[0]), path)
+        notes, headings = summary_rows(lines, cast(int, fields.id[0])), []
     else:
-        lines = _without_summaries(_without_title(lines, delimiter), 0, path)
-        for number in _unknown_header(lines) if delimiter != " " else ():
-            log.info("%s: line %d is taken for a header.", path, number)
-            del lines[number]
-        width = max(len(_trimmed(cells)) for cells in lines.values())
-        fields = _unnamed_fields(lines, width, delimiter, form.columns)
+        lines = _without_title(lines, delimiter)
+        notes = summary_rows(lines, 0)
+        body = _without(lines, notes)
+        headings = _unknown_header(body) if delimiter != " " else []
+        body = _without(body, headings)
+        width = max(len(_trimmed(cells)) for cells in body.values())
+        fields = _unnamed_fields(body, width, delimiter, form.columns)
+    at_foot = labelled_at_foot(_without(lines, notes), cast(int, fields.id[0]))
+    doubts: dict[int, Doubt] = dict.fromkeys(at_foot, "name")
+    doubts |= {n: "heading" if lines[n][0].strip().endswith(":") else "note" for n in notes}
+    doubts |= dict.fromkeys(headings, "heading")
 
     rows: list[Row] = []
     for number, cells in lines.items():
@@ -59,9 +65,12 @@ def table_rows(text: str, path: Path, is_spreadsheet: bool, form: CaptionFormat)
             record: dict[Hashable, Any] = dict(enumerate(map(str.strip, cells)))
             for key in fields.captions:
                 record[key] = cell_value(record.get(key, ""))
-            rows += fields.rows(record)
+            own = fields.rows(record)
         except Unreadable as error:
+            if doubts.get(number, "name") != "name":
+                continue
             raise Unreadable(f"line {number}: {error}") from None
+        rows += [row._replace(doubt=doubts[number]) for row in own] if number in doubts else own
     return rows
 
 
@@ -215,16 +224,9 @@ def _without_title(lines: _Lines, delimiter: str) -> _Lines:
     raise Unreadable(f"has no {delimiter!r} between ids and captions. Set `delimiter` in data.toml")
 
 
-def _without_summaries(lines: _Lines, id_column: int, path: Path) -> _Lines:
-    if numbers := summary_rows(lines, id_column):
-        log.warning(
-            "%s: left out %s of totals or notes, such as line %d (%s). If that is a clip, write "
-            "its file name with the extension.",
-            *(path, counted(len(numbers), "row"), numbers[0], ", ".join(lines[numbers[0]])[:60]),
-        )
-    for number in numbers:
-        del lines[number]
-    return lines
+def _without(lines: _Lines, numbers: list[int]) -> _Lines:
+    gone = set(numbers)
+    return {n: cells for n, cells in lines.items() if n not in gone} if gone else lines
 
 
 def _unnamed_fields(lines: _Lines, width: int, delimiter: str, columns: Columns) -> Fields:
