@@ -54,6 +54,14 @@ def test_a_sync_run_times_given_words_in_a_motion_longer_than_any_it_saw(trained
     assert first.tokens[0].shown is not None and second.tokens[-1].shown is None
 
 
+def test_a_common_action_does_not_take_the_frames_of_a_rare_one(trained, monkeypatch):
+    method = load_run(trained("sync"), torch.device("cpu")).method
+    chances = torch.tensor([[0.6] * 10 + [0.3] * 20, [0.001] * 10 + [0.05] * 20])
+    monkeypatch.setattr(method.model.tagger, "scores", lambda *_: chances.log())
+    first, _ = method.time_phrases(performed({"walks": 80})[:30], phrases_of("walks, then runs"))
+    assert first.end == 10
+
+
 def test_consensus_does_not_depend_on_the_batch(trained):
     method = load_run(trained("sync"), torch.device("cpu")).method
     motions = [performed({"walks": 60}), performed({"runs": 30})]

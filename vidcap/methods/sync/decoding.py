@@ -189,9 +189,12 @@ class PhraseDecoder:
         """Where the phrases that the decoder wrote begin and end."""
         length, count = len(passage.frames), len(passage.phrases)
         if self.model.tagger is not None and count <= length:
-            scores = self._scores(passage.frames, passage.phrases).cpu().numpy()
+            scores = self._scores(passage.frames, passage.phrases)
+            # Each phrase's chance is shared out over the frames. Otherwise a common action would
+            # take the frames of a rare one, which the tagger never thinks likely.
+            scores = scores.log_softmax(dim=-1).cpu()
             shortest = min(_SHORTEST_PHRASE_FRAMES, length // count)
-            return [0, *(end for _, end in best_spans([*scores], shortest, gaps=False))]
+            return [0, *(end for _, end in best_spans([*scores.numpy()], shortest, gaps=False))]
         centres = np.maximum.accumulate([token.centre for token in tokens]) - passage.start
         firsts = np.cumsum([len(words) for words in passage.phrases])[:-1]
         if self.joiner_looks_back:
