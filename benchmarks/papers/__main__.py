@@ -12,6 +12,7 @@ from pathlib import Path
 from benchmarks.papers import mams, methods, mopvc, sync
 from benchmarks.papers.bench import Bench
 from vidcap.cli.console import parse_changes
+from vidcap.errors import VidcapError
 
 PAPERS = {
     "methods": methods.TABLES,
@@ -26,10 +27,11 @@ def main(words: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paper", choices=PAPERS)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help="by default, all")
-    parser.add_argument("--data", type=Path, required=True, help="its default data set is used")
+    parser.add_argument("--data", type=Path, required=True, help="a data.toml")
+    parser.add_argument("--dataset", dest="name", help="by default, the default one of --data")
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--preset", default="cpu", help="cpu is our form, and paper the paper's")
-    parser.add_argument("--short", action="store_true", help="train small models briefly")
+    parser.add_argument("--short", action="store_true", help="shrink the preset, and train briefly")
     parser.add_argument("--set", action="append", metavar="KEY=VALUE", help="for every run")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--folds", type=int, help="by default, the data set's own splits are used")
@@ -49,4 +51,7 @@ def main(words: Sequence[str] | None = None) -> None:
 if __name__ == "__main__":
     logging.basicConfig(format="%(message)s")
     logging.getLogger("vidcap").setLevel(logging.INFO)
-    main()
+    try:
+        main()
+    except VidcapError as error:
+        raise SystemExit(f"error: {error}") from None

@@ -50,10 +50,11 @@ class Bench:
     split: str
     meteor: bool
     device: str
+    name: str | None = None  # of the data set
 
     @cached_property
     def dataset(self) -> Dataset:
-        return open_dataset(None, self.data)
+        return open_dataset(self.name, self.data)
 
     def remembered(self, table: Callable[["Bench"], None]) -> str:
         """What the table prints. It is kept, and made again if the arguments or the data change."""
@@ -81,6 +82,7 @@ class Bench:
         name = f"{self.dataset.name}-{row.method}-{key[:8]}"
         return [
             vidcap.train(
+                self.name,
                 method=row.method,
                 preset=self.preset,
                 settings=settings,
@@ -112,6 +114,7 @@ class Bench:
             controls=controls,
             split=self.split,
             meteor=self.meteor,
+            dataset=self.name,
             data=self.data,
         )
         print(markdown_table(found.evaluation), end="\n\n")

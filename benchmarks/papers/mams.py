@@ -63,7 +63,7 @@ def padded(bench: Bench) -> None:
     data = write_padded(store, bench.work / f"{dataset.name}-{store.folder.name}-padded")
     mams = Row("mams", {"small_frames": TRUE_FRAMES})
     rows = {"mams": mams, "even": mams.but(route="even"), "random": mams.but(route="random")}
-    replace(bench, data=data).print_scores(rows, controls=False)
+    replace(bench, data=data, name=None).print_scores(rows, controls=False)
 
 
 def pretrained(bench: Bench) -> None:

@@ -130,6 +130,8 @@ def joined_pairs(takes: Sequence[tuple[str, np.ndarray]]) -> Iterator[Pair]:
     showing = defaultdict(list)
     for index, (verb, _) in enumerate(takes):
         showing[verb].append(index)
+    if len(showing) < 2:
+        raise SystemExit(f"Timing needs held-out takes of two of: {', '.join(LASTING + BRIEF)}.")
     random = np.random.default_rng(0)
     for _ in range(min(PAIRS, 5 * len(takes))):
         verbs, chosen, pieces = random.choice(sorted(showing), 2, replace=False).tolist(), [], []
