@@ -1,5 +1,6 @@
 """The review page, in a real browser."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -142,3 +143,19 @@ def test_a_long_list_is_shown_in_pages_and_can_be_filtered(review, tmp_path):
     assert page.inner_text("#range").endswith("of 60")
     page.fill("#search", "9. take")
     assert captions(page) == [f"Take {n}." for n in range(9, 60, 10)]
+
+
+def test_a_page_far_from_its_clips_holds_no_login_name_and_still_plays(
+    review, tmp_path, tmp_path_factory, monkeypatch
+):
+    monkeypatch.setattr("vidcap.output.paths._user", lambda: "ann lee")
+    (folder := tmp_path_factory.mktemp("home") / "ann lee").mkdir()
+    write_video(folder / "a.mp4")
+    page = review(write_results(folder, [("a.mp4", "A cat.", 1.0)]))
+    assert not re.search("ann( |%20)lee", (tmp_path / "review.html").read_text())
+    answers = iter(["nobody", "ann lee"])
+    page.on("dialog", lambda dialog: dialog.accept(next(answers)))
+    press(page, " ")
+    expect(page.locator(".fault")).to_contain_text("no longer where it was")
+    press(page, " ")
+    expect(page.locator("video")).not_to_have_js_property("videoWidth", 0)

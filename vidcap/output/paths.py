@@ -19,7 +19,10 @@ def relative(path: Path, folder: Path) -> str:
 
 def published(path: Path, folder: Path = Path()) -> str:
     """As `relative`, but a way that leads out through /home/ann or /media/ann says $USER."""
-    way = relative(path, folder)
+    return without_user(relative(path, folder), folder)
+
+
+def without_user(way: str, folder: Path) -> str:
     if not (way.startswith("../") or PurePath(way).is_absolute() or not folder.resolve().name):
         return way
     return "/".join(_USER if part == _user() else part for part in way.split("/"))

@@ -19,6 +19,7 @@ from PIL import Image
 from vidcap.errors import InputError
 from vidcap.output.files import MARK
 from vidcap.output.formats import as_json
+from vidcap.output.paths import without_user
 from vidcap.output.records import ResultRecord
 from vidcap.results import Caption
 from vidcap.runtime.parallel import reader_count
@@ -83,10 +84,13 @@ def _strip(video: Path | None, count: int, short_side: int) -> str | None:
 
 
 def _address(video: Path, folder: Path) -> str:
+    """A browser does not follow links to make sense of `..`, so neither does this."""
     try:
-        return quote(os.fsencode(Path(os.path.relpath(video, folder)).as_posix()))
+        start, way = "", Path(os.path.relpath(video, folder))
     except ValueError:  # it is on another drive
-        return video.absolute().as_uri()
+        way = video.absolute()
+        start = "file:" if way.drive.startswith("\\") else "file:///"  # a share, or a letter
+    return start + quote(os.fsencode(without_user(way.as_posix(), folder)), "/:" if start else "/")
 
 
 def _asset(name: str) -> str:

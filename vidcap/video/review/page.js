@@ -3,6 +3,7 @@
 
 const PAGE_SIZE = 50;
 const FILE_NAME = "reviewed.jsonl";
+const USER = "%24USER"; // in a clip's address, in place of the login name
 
 const byId = (id) => document.getElementById(id);
 const notify = (text) => { byId("notice").textContent = text; };
@@ -35,6 +36,7 @@ let shown = [];
 let current = 0; // a place in `shown`
 let rows = new Map(); // the element of each clip on this page of the list
 let hasUnkeptEdits = false;
+let login = null;
 
 // Keeping edits. Each has its own item, so two tabs do not undo each other's work.
 
@@ -187,14 +189,24 @@ function stop() {
   video.remove();
 }
 
+function addressOf({ video }) {
+  if (!video.split("/").includes(USER)) return video;
+  login ||= prompt(
+    "The way to this clip has your login name in it, which the page does not store. What is it?",
+    decodeURI(location.pathname).match(/\/(?:home|Users)\/([^/]+)/)?.[1] ?? "",
+  );
+  return video.replaceAll(USER, encodeURIComponent(login ?? ""));
+}
+
 function play(clip) {
   const media = rows.get(clip).querySelector(".media");
   if (media.querySelector("video") || !clip.video) return stop();
   const video = Object.assign(document.createElement("video"), {
-    src: clip.video, controls: true, autoplay: true, loop: true,
+    src: addressOf(clip), controls: true, autoplay: true, loop: true,
   });
   const fail = () => {
     if (video.isConnected) stop();
+    login = null; // it may have been mistyped
     media.querySelector(".fault").textContent =
       "This browser cannot play the clip, or the clip is no longer where it was.";
   };
