@@ -11,6 +11,7 @@ from benchmarks.markdown import print_table
 from vidcap.output.jsonl import ResultLog
 from vidcap.output.records import ResultRecord
 from vidcap.results import Caption, Segment
+from vidcap.runtime.fingerprint import digest, stamp
 
 RECORDS = 1000
 FLAGS = ["--help", "-o out.csv", "-o out.json", "--format media_path -o dataset.json", "--sidecar"]
@@ -20,10 +21,11 @@ def write_results(path: Path) -> None:
     text, records = "A brown dog runs along a beach and jumps at a red ball.", []
     Path("clips").mkdir()
     for number in range(RECORDS):
-        (clip := Path("clips", f"{number}.mp4")).touch()
+        (clip := Path("clips", f"{number}.mp4")).write_text(str(number))
         seen = {"tags": ("dog", "beach", "ball"), "confidence": 0.8, "doubtful": False}
         result = Caption(clip.stem, str(clip), text, 4, "model", (Segment(0, 4, text),), **seen)
-        records.append(ResultRecord.of(result, {}, path.parent, digest=f"sha256:{number:032}"))
+        source = {"digest": digest(clip), "stamp": stamp(clip)}
+        records.append(ResultRecord.of(result, {}, path.parent, **source))
     ResultLog(path, {}).append(records)
 
 

@@ -43,7 +43,7 @@ def test_an_export_is_what_the_job_would_have_written(form, clips):
     run(form, Path("direct"), clips, rich)
     vidcap.export("all.jsonl", format=form, output="exported")
     direct, exported = (
-        [file.read_text() for file in sorted(path.rglob("*.*")) or [path]]
+        [file.read_text() for file in sorted(path.rglob("[!.]*.*")) or [path]]
         for path in (Path("direct"), Path("exported"))
     )
     assert direct == exported and "this is a" in direct[0]
@@ -81,9 +81,27 @@ def test_manifests_and_sidecars_find_the_clips_of_a_downloaded_file(reviewed):
         {"video_path": "c.mp4", "caption": "my words", "confidence": 1.0},
     ]
     assert Path("in/c.txt").read_text() == "my words\n" and not Path("in/d.txt").exists()
-    Path("in/a.mp4").unlink()
-    with pytest.raises(vidcap.InputError, match=r"1 of its clips cannot be found, such as in/a"):
+    shutil.move("in", "elsewhere")
+    with pytest.raises(vidcap.InputError, match=r"none of its clips can be found, such as in/a"):
         vidcap.export(download, format="media_path")
+
+
+def test_a_deleted_clip_is_left_out_and_a_renamed_one_is_listed_once(clips, caplog):
+    Path("in/a.mp4").unlink()
+    run(None, Path("all.jsonl"), [("z", Path("in/c.mp4").rename("in/z.mp4"))])
+    vidcap.export("all.jsonl", format="video_path", output="in/train.jsonl", sidecar=True)
+    listed = [line["video_path"] for line in lines_of(Path("in/train.jsonl"))]
+    assert listed == ["sub/b.mp4", "d.mp4", "z.mp4"]
+    assert sorted(path.stem for path in Path("in").rglob("*.txt")) == ["b", "d", "z"]
+    assert "Left out 1 clip that cannot be found, such as in/a.mp4" in caplog.text
+
+
+@pytest.mark.parametrize("form", ["srt", "csv", "segments"])
+def test_no_format_gives_a_video_the_caption_of_the_one_it_replaced(form, clips):
+    Path("in/c.mp4").replace("in/a.mp4")
+    with pytest.raises(vidcap.InputError, match="an earlier version of 1 clip, such as a"):
+        vidcap.export("all.jsonl", format=form, output="out")
+    assert not Path("out").exists()
 
 
 def test_sidecars_of_the_model_give_way_to_a_review_and_those_of_a_person_do_not(clips):

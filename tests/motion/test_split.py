@@ -4,8 +4,10 @@ import numpy as np
 import pybvh
 import pytest
 
+import vidcap
 from tests.motion.files.exporters import fbx, glb, gltf, markers, write_c3d
 from tests.motion.motions import angles, as_kit, bvh, stroll
+from vidcap import InputError
 from vidcap.motion.files import each_motion, read_motions
 from vidcap.motion.files.bvh import parse_bvh
 from vidcap.motion.split import ClipFolder
@@ -73,11 +75,12 @@ def test_kits_clips_are_right_handed(tmp_path):
     np.testing.assert_allclose(wrist, stroll()[:10, 20], atol=1e-4)
 
 
-def test_no_file_is_replaced_without_force(motion, tmp_path, caplog):
+def test_no_file_is_replaced_without_force(motion, tmp_path):
     path = tmp_path / "take_01_walk.bvh"
     path.write_text("mine")
-    ClipFolder(tmp_path, force=False).write(result(), motion)
-    assert path.read_text() == "mine" and "--force" in caplog.text
+    with pytest.raises(InputError, match="--force"):
+        ClipFolder(tmp_path, force=False).write(result(), motion)
+    assert files(tmp_path) == [path.name] and path.read_text() == "mine"
     ClipFolder(tmp_path, force=True).write(result(), motion)
     assert path.read_text().startswith("HIERARCHY")
 
@@ -101,9 +104,35 @@ def test_a_changed_take_leaves_none_of_its_old_clips(motion, tmp_path):
     others = files(tmp_path)
     old, new = ["take_01_walk.bvh", "take_02_turn_left.bvh"], ["take_01_run.bvh", "take_02_sit.bvh"]
     ClipFolder(tmp_path, force=False).write(result(), motion)
-    for force, expected in (False, old), (True, new):
-        ClipFolder(tmp_path, force=force).write(result(labels=("run", "sit")), motion)
-        assert files(tmp_path) == sorted(others + expected)
+    with pytest.raises(InputError, match="gives other clips than"):
+        ClipFolder(tmp_path, force=False).write(result(labels=("run", "sit")), motion)
+    assert files(tmp_path) == sorted(others + old)
+    ClipFolder(tmp_path, force=True).write(result(labels=("run", "sit")), motion)
+    assert files(tmp_path) == sorted(others + new + [f".vidcap-replaced/1/{name}" for name in old])
+
+
+@pytest.mark.parametrize(("left", "stems"), [(2, {"t#0", "t#1"}), (1, {"t"})])
+@pytest.mark.parametrize("sidecar", [False, True])
+def test_a_take_that_is_gone_leaves_no_clips(left, stems, sidecar, tmp_path):
+    def cut(count, **flags):
+        np.save(tmp_path / "t.npy", np.stack([stroll()] * count))
+        return vidcap.align(tmp_path / "t.npy", split=tmp_path / "clips", sidecar=sidecar, **flags)
+
+    np.save(tmp_path / "t#7.npy", stroll())
+    vidcap.align(tmp_path / "t#7.npy", split=tmp_path / "clips")
+    assert len(cut(3)) == len(cut(3)) == 3
+    assert "no longer has the take" in cut(left)[0].error
+    cut(left, force=True)
+    found = {path.name.partition("_")[0] for path in tmp_path.glob("clips/*.bvh")}
+    assert found == stems | {"t#7"}
+
+
+def test_a_take_that_was_interrupted_gets_the_rest_of_its_clips(motion, tmp_path):
+    ClipFolder(tmp_path, force=False).write(result(), motion)
+    whole = files(tmp_path)
+    (tmp_path / whole[-1]).unlink()
+    ClipFolder(tmp_path, force=False).write(result(), motion)
+    assert files(tmp_path) == whole
 
 
 def test_one_of_several_takes_keeps_its_name(motion, tmp_path):

@@ -75,6 +75,13 @@ def test_exclude_fits_names_and_paths_at_any_depth(patterns, left, tmp_path):
     assert ids([tmp_path / "old"], exclude=patterns) == left.split()
 
 
+@pytest.mark.parametrize("pattern", ["in/k[1].mp4", "./in/k*", "k[1].mp4", "{}/in/k[1].mp4"])
+def test_exclude_takes_a_path_as_the_shell_completes_it(pattern, tmp_path, monkeypatch):
+    touch(tmp_path, "in/a.mp4 in/k[1].mp4")
+    monkeypatch.chdir(tmp_path)
+    assert ids(["in"], exclude=pattern.format(tmp_path)) == ["a"]
+
+
 def test_exclude_applies_to_named_files_and_may_not_leave_nothing(tmp_path):
     touch(tmp_path, "a.mp4 b.mp4 thumbs/1.png thumbs/2.png")
     assert ids([tmp_path / "a.mp4", tmp_path / "b.mp4"], exclude="a.*") == ["b"]

@@ -95,18 +95,6 @@ def test_a_restored_clip_gets_its_result_back(sources, tmp_path):
     assert run(None, output, sources[:1]) == []
 
 
-def test_a_review_outlives_a_change_of_the_video(sources, tmp_path, caplog):
-    output = tmp_path / "out.jsonl"
-    run(None, output, sources)
-    review(output, a="mine", c=None)
-    for _, path in sources:
-        path.write_text(f"{path} encoded again")
-    run(None, output, sources, lambda source: captioned(source, "new"), force=True)
-    a, b, c = read_results(output)
-    assert (a.result.caption, a.original, b.result.caption, c.rejected) == ("mine", "new", "new", 1)
-    assert "a has changed since it was reviewed" in caplog.text
-
-
 def test_jsonl_refuses_other_settings_other_files_and_later_versions(sources, tmp_path):
     output = tmp_path / "out.jsonl"
     run(None, output, sources[:1])
@@ -273,3 +261,9 @@ def test_the_caption_of_a_video_that_was_replaced_by_a_bad_one_is_not_scored(sou
     sources[0][1].write_text("")
     assert run(None, output, sources[:2], failed) == ["a"]
     assert read_predictions(output) == [("sub/b", "this is sub/b")]
+
+
+def test_a_side_effect_that_fails_does_not_hide_a_finished_result(sources, tmp_path):
+    run(None, output := tmp_path / "out.jsonl", sources[:1])
+    assert run(None, output, sources[:1], failed, redo=True) == ["a"]
+    assert said(output) == {"a": "this is a"}

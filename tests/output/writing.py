@@ -27,7 +27,16 @@ def takes(source):
 
 
 def run(
-    form, output, sources, make=captioned, identity=IDENTITY, several=False, gather=None, **flags
+    form,
+    output,
+    sources,
+    make=captioned,
+    identity=IDENTITY,
+    several=False,
+    gather=None,
+    looks=None,
+    redo=False,
+    **flags,
 ):
     """Returns the ids that were not skipped. `make` gives one result or a list of them."""
     job = Job(
@@ -42,7 +51,7 @@ def run(
             made = make(source)
             yield made if isinstance(made, list) else [made]
 
-    list(job.run(work, identity, "Working", "clips", gather=gather))
+    list(job.run(work, identity, "Working", "clips", redo=redo, looks=looks, gather=gather))
     return done
 
 

@@ -38,6 +38,8 @@ CAPTION_ALL = "caption clips --model runs/baseline --device cpu --output results
 ALIGN = "align motion.npy --model runs/actions --device cpu --output aligned.json"
 TABLE = "caption clips --model runs/baseline --device cpu --output unfinished.csv"
 SPLIT = "caption footage --model runs/baseline --device cpu --split split --min-seconds 1"
+SIDECARS = "caption library --model runs/baseline --device cpu --sidecar"
+RENAMED = "caption renamed --model runs/baseline --device cpu --sidecar --output renamed.jsonl"
 SEARCH = {"encoder": TOWERS, "cache": "cache", "device": "cpu", "top": 30}
 
 _TUNED = {"model": VLM, "epochs": 10, "learning_rate": 0.02, "beam": 2, "consensus": 0}
@@ -95,6 +97,8 @@ def make(folder):
     shutil.rmtree(motions.parent)
     with chdir(folder):
         write_results()
+        write_sidecars()
+        write_renamed()
     captions = {name: said(folder, name) for name in [*CHANGES, "voting", "matched"]}
     (folder / "expected.json").write_text(json.dumps(captions, indent=1))
 
@@ -115,13 +119,29 @@ def save_towers(folder):
     (folder / "tokenizer_config.json").write_text(json.dumps({"pad_token": "<pad>"}))
 
 
+def run(command, code=0):
+    done = CliRunner().invoke(app, command.split(), catch_exceptions=False)
+    assert done.exit_code == code, done.stderr
+
+
+def write_sidecars():
+    Path("library").mkdir()
+    for colour in ("red", "blue"):
+        shutil.copy(f"clips/test-{colour}-fades-0.mp4", f"library/{colour}.mp4")
+    run(SIDECARS)
+
+
+def write_renamed():
+    Path("renamed").mkdir()
+    shutil.copy("clips/test-red-fades-0.mp4", "renamed/old.mp4")
+    run(RENAMED.replace("--sidecar", ""))
+    review(Path("renamed.jsonl"), old="a correction")
+    Path("renamed/old.mp4").rename("renamed/new.mp4")
+    run(RENAMED)
+
+
 def write_results():
     """Results, a review, a stopped job, a split folder that was cut twice, and search's cache."""
-
-    def run(command, code=0):
-        done = CliRunner().invoke(app, command.split(), catch_exceptions=False)
-        assert done.exit_code == code, done.stderr
-
     run(CAPTION_ALL)
     run(ALIGN)
     Path("reviewed.jsonl").write_text(

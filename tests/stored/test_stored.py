@@ -9,7 +9,7 @@ from huggingface_hub import constants
 
 import vidcap
 from tests.release.logits import HEADS, logits
-from tests.stored.make import ALIGN, CAPTION_ALL, SEARCH, SPLIT, TABLE, said
+from tests.stored.make import ALIGN, CAPTION_ALL, RENAMED, SEARCH, SIDECARS, SPLIT, TABLE, said
 from vidcap.features.cache import FeatureCache
 from vidcap.methods.actions.method import Actions
 from vidcap.methods.mopvc.pool import Pool
@@ -95,6 +95,23 @@ def test_a_split_folder_keeps_the_reviews_of_this_cut_and_of_the_last(stored, cl
     assert first.caption == "of its first half"
     assert cli(*SPLIT.split(), "--max-seconds", 2, "--force").exit_code == 0
     assert [r.caption for r in vidcap.export("split/captions.jsonl")] == ["of the whole film"]
+
+
+@since_0_3_0
+def test_a_sidecar_is_known_by_its_video(stored, cli):
+    blue = Path("library/blue.txt").read_text()
+    assert Path("library/red.txt").read_text() != blue
+    shutil.copy("library/blue.mp4", "library/red.mp4")
+    assert cli(*SIDECARS.split()).stdout == f"red: {blue}"
+    assert Path("library/red.txt").read_text() == blue
+
+
+@since_0_3_0
+def test_a_renamed_clip_has_one_result_and_its_sidecar_is_known(stored, cli):
+    assert [(r.id, r.caption) for r in vidcap.export("renamed.jsonl")] == [("new", "a correction")]
+    shutil.copy("library/blue.mp4", "renamed/new.mp4")
+    assert cli(*RENAMED.split()).exit_code == 0
+    assert Path("renamed/new.txt").read_text() == Path("library/blue.txt").read_text()
 
 
 @since_0_3_0

@@ -1,5 +1,6 @@
 """Motion files and arrays in, captions with timed words out."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -61,6 +62,9 @@ class Aligner:
     def _align_all(self, source: Source, content: Path | np.ndarray) -> Iterator[Aligned | Failure]:
         try:
             motions = each_motion(content, source.id, **self._reading)
+            takes = [motion.take for motion in motions if isinstance(motion, Motion)]
+            if self._clips and self._reading["take"] is None and len(takes) == len(motions):
+                self._clips.clear_lost_takes(source, takes)
         except Exception as error:
             yield _failure(source, error)
             return
@@ -155,9 +159,17 @@ def run_job(job: Job, aligner: Aligner, plot: Path | None) -> Iterator[Any]:
             raise UsageError(f"--plot draws one file, and {len(job.sources)} were given.")
         require_ours(plot, force=job.force)
 
+    hashes: dict[str, str] = {}  # of the takes in hand, by which a review finds its own again
+
+    def hashed(one: Aligned | Failure) -> Aligned | Failure:
+        if isinstance(one, Aligned):
+            hashes[one.result.id] = hashlib.sha256(one.joints.tobytes()).hexdigest()[:32]
+        return one
+
     def work(sources: Sequence[Source]) -> Iterator[list[Alignment | Failure]]:
         for source in sources:
-            outcomes = aligner.align_files([source])
+            hashes.clear()
+            outcomes = map(hashed, aligner.align_files([source]))
             drawn = [*outcomes] if plot else []
             yield _results(drawn or outcomes)
             for one in drawn:
@@ -168,7 +180,14 @@ def run_job(job: Job, aligner: Aligner, plot: Path | None) -> Iterator[Any]:
                     write_plot(picture, one.result, one.joints, one.attention)
                     log.info("Drew %s.", picture)
 
-    return job.run(work, aligner.identity, "Aligning", "files", redo=bool(plot or split))
+    return job.run(
+        work,
+        aligner.identity,
+        "Aligning",
+        "files",
+        redo=bool(plot or split),
+        looks=lambda result: hashes.get(result.id),
+    )
 
 
 def _results(outcomes: Iterable[Aligned | Failure]) -> list[Alignment | Failure]:

@@ -18,6 +18,7 @@ from vidcap.runtime.cluster import gather
 from vidcap.runtime.parallel import world_size
 from vidcap.runtime.storage import optional_path
 from vidcap.video.describer import Describer
+from vidcap.video.duplicates import looks_of
 from vidcap.video.inputs import each_video
 from vidcap.video.options import DEFAULT_MODEL, Options
 from vidcap.video.pipeline import Pipeline
@@ -123,7 +124,14 @@ def run_job(
 
     settings = captioner.options.identity()
     return job.run(
-        work, settings, "Captioning", "videos", redo=bool(explain), page=review_page, gather=gather
+        work,
+        settings,
+        "Captioning",
+        "videos",
+        redo=bool(explain),
+        page=review_page,
+        looks=lambda result: looks_of(Path(result.path)),
+        gather=gather,
     )
 
 

@@ -1,12 +1,14 @@
 """`export`: finished results in another format. No model is loaded."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 from os import PathLike
 from pathlib import Path, PureWindowsPath
 
 from vidcap.errors import InputError, UsageError
 from vidcap.output import documents
+from vidcap.output.file_each import FileEach
 from vidcap.output.files import (
     back_up,
     is_device,
@@ -15,10 +17,12 @@ from vidcap.output.files import (
     rewrite,
     split_folder_of,
 )
+from vidcap.output.ledger import is_result_of
 from vidcap.output.paths import relative
 from vidcap.output.reader import require_reviews_kept
 from vidcap.output.records import Result, ResultRecord
-from vidcap.output.sinks import FileEach, Outlet
+from vidcap.output.sinks import Outlet
+from vidcap.runtime.fingerprint import Digests
 from vidcap.runtime.storage import holding, locked
 from vidcap.runtime.terminal import counted, log
 from vidcap.video.split.folder import SplitFolder, read_with_edits
@@ -71,7 +75,17 @@ def export(
             raise UsageError(f"{path}: has no speech. Caption with --speech.")
         chosen = [ResultRecord(r.fields | {"segments": []}, r.folder) for r in chosen]
     needs_inputs = sidecar or form in documents.MANIFESTS or (kind and several and not target)
-    places = _places(path, chosen, must_exist=bool(needs_inputs)) if needs_inputs or kind else {}
+    if kind:
+        _require_plain_ids(path, chosen)
+    names_inputs = needs_inputs or kind or form in ("csv", "segments")
+    found = {r: place for r in chosen if (place := r.locate())} if names_inputs else {}
+    lost = _lost(path, kept, found) if needs_inputs else set()
+    chosen, kept = ([r for r in records if r not in lost] for records in (chosen, kept))
+    places = {r.input_id: found.get(r) or r.place for r in chosen} if needs_inputs or kind else {}
+    if not force:
+        _require_unchanged(path, {record: found[record] for record in kept if record in found})
+        if form in documents.MANIFESTS:
+            documents.require_no_login(target, (places[record.input_id] for record in kept))
 
     into = split_folder_of(target)
     if into and target and (min_confidence or form != documents.choose_format(None, target)):
@@ -100,11 +114,14 @@ def export(
     left_out = {
         "failed": len(held) - len(made),
         "rejected": 0 if form == "html" else len(chosen) - len(kept),
-        "below --min-confidence": len(made) - len(chosen),
+        "below --min-confidence": len(made) - len(chosen) - len(lost),
     }
     notes = [f"{count:,} {reason}" for reason, count in left_out.items() if count]
     if notes and not into:
         log.info("Of %s, left out: %s.", counted(len(held), "result"), ", ".join(notes))
+    if gaps := [record.id for record in kept if getattr(parsed[record.id], "undecoded", None)]:
+        damaged = counted(len(gaps), "clip")
+        log.warning("Parts of %s could not be decoded, such as of %s.", damaged, gaps[0])
     return [parsed[record.id] for record in kept]
 
 
@@ -121,25 +138,44 @@ def _result(path: Path, record: ResultRecord) -> documents.Captioned:
         raise InputError(path, str(error)) from None
 
 
-def _places(path: Path, records: Sequence[ResultRecord], must_exist: bool) -> dict[str, Path]:
-    """A sidecar or a manifest for a video that is not there would fail only in the trainer."""
+def _require_plain_ids(path: Path, records: Sequence[ResultRecord]) -> None:
     for record in records:  # an id names a file under --output
         if (name := PureWindowsPath(record.id)).root or ".." in name.parts:
             raise InputError(path, f"has the id '{record.id}', which leads out of its folder.")
-    found = {record: record.locate() for record in records}
-    lost = [record for record in records if not (found[record] or record.rejected)]
-    if lost and must_exist:
+
+
+def _lost(
+    path: Path, records: Sequence[ResultRecord], found: Mapping[ResultRecord, Path]
+) -> set[ResultRecord]:
+    """A sidecar or a manifest for a video that is not there would fail only in the trainer."""
+    lost = [record for record in records if record not in found]
+    if lost and not found:
         raise InputError(
             path,
-            f"{len(lost):,} of its clips cannot be found, such as {lost[0].fields['path']}. Put "
-            "this file where it was written, or work in the folder where it was made.",
+            f"none of its clips can be found, such as {lost[0].fields['path']}. Put this file "
+            "where it was written, or work in the folder where it was made.",
         )
-    return {record.input_id: place or record.place for record, place in found.items()}
+    if lost:
+        clips, first = counted(len(lost), "clip"), lost[0].fields["path"]
+        log.warning("Left out %s that cannot be found, such as %s.", clips, first)
+    return set(lost)
+
+
+def _require_unchanged(path: Path, places: Mapping[ResultRecord, Path]) -> None:
+    """The output would pair a caption with a video that it does not describe."""
+    digests, is_ours = Digests(), cache(is_split_folder)  # whose clips only vidcap writes
+    known = (r for r, place in places.items() if r.digest and not is_ours(place.parent))
+    if changed := [r.id for r in known if not is_result_of(r, places[r], digests)]:
+        raise InputError(
+            path,
+            f"describes an earlier version of {counted(len(changed), 'clip')}, such as "
+            f"{changed[0]}. Caption again, or give --force if the pictures are still the same.",
+        )
 
 
 def _write_each(sink: documents.DocumentSink, records: Sequence[ResultRecord]) -> None:
     if isinstance(sink, FileEach):
-        sink.sync = False
+        sink.sync, sink.has_reviews = False, True
     by_input = defaultdict(list)
     for record in records:
         by_input[record.input_id].append(record)

@@ -1,24 +1,30 @@
 """Writing each segment of a motion as a BVH file."""
 
 import glob
+import io
 import os
 import re
-from pathlib import Path
+from collections.abc import Sequence
+from pathlib import Path, PurePath
 from typing import TextIO
 
 import numpy as np
 
+from vidcap.errors import InputError
 from vidcap.motion.files import Motion
 from vidcap.motion.files.bvh import Bvh
 from vidcap.motion.files.export import to_bvh
 from vidcap.output.files import back_up, require_writable
+from vidcap.output.inputs import MOTION_EXTENSIONS, Source
 from vidcap.results import Alignment
-from vidcap.runtime.storage import replacing, writing
+from vidcap.runtime.storage import write_bytes, writing
 from vidcap.runtime.terminal import counted, log
 
 _LONGEST_PART_BYTES = 100  # two parts and a number stay within the 255 that file systems allow
 _OUR_HEADER = re.compile(rb"HIERARCHY\r?\nROOT .*\nFrame Time: \d+\.\d{9}\r?\n", re.DOTALL)
 _HEADER_BYTES = 2**20
+_ENDING = r"_\d{2,}_[^\W\d]+\.bvh"
+_REMEDY = "Name another --split folder, or replace its clips with --force."
 
 
 class ClipFolder:
@@ -32,46 +38,75 @@ class ClipFolder:
     def write(self, result: Alignment, motion: Motion, named: bool = False) -> None:
         """With `named`, the take's name stands for its number, as in hero#Jump_01_jump.bvh."""
         assert motion.recording
-        name = result.id
-        if named and result.take:
-            name = re.sub(r"#\d+$", "", name) + "#" + result.take.replace("/", "_")
-        stem, written = self._free_stem(name), 0
-        earlier = _clips_of(self._folder / stem)
-        if earlier and not self._force:  # new clips among them would mix two takes
-            log.warning(
-                "Keeping %s_*.bvh, which exist already. --force replaces them.", self._folder / stem
-            )
-            return
-        digits = max(2, len(str(len(result.segments))))
+        stem = self._folder / self._free_stem(_name(result.id, result.take if named else None))
+        earlier, digits = _clips_of(stem), max(2, len(str(len(result.segments))))
+        clips: dict[Path, bytes] = {}
         for number, segment in enumerate(result.segments, 1):
             label = _shortened("_".join(re.findall(r"\w+", segment.label or segment.text)))
-            path = self._folder / f"{stem}_{number:0{digits}}_{label or 'motion'}.bvh"
-            if os.path.lexists(path) and not self._force:
-                log.warning("Keeping %s, which exists already. --force replaces it.", path)
-            elif frames := range(segment.start_frame, segment.end_frame):
-                bvh = to_bvh(motion.recording, frames, motion.fps)
-                if path not in earlier:
-                    back_up(path)
-                with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
-                    write_bvh(bvh, file)
-                written += 1
-                earlier.discard(path)
-        for path in earlier:
-            with writing(path):
-                path.unlink()
-        if written:
-            log.info("Wrote %s as %s_*.bvh", counted(written, "clip"), self._folder / stem)
+            if frames := range(segment.start_frame, segment.end_frame):
+                write_bvh(to_bvh(motion.recording, frames, motion.fps), text := io.StringIO())
+                path = stem.with_name(f"{stem.name}_{number:0{digits}}_{label or 'motion'}.bvh")
+                clips[path] = text.getvalue().encode(errors="replace")
+        present = earlier | {path for path in clips if os.path.lexists(path)}
+        same = {path for path in present if path.is_file() and path.read_bytes() == clips.get(path)}
+        if present - same and not self._force:
+            raise InputError(
+                result.path,
+                f"gives other clips than {min(present - same)}, which is from an earlier take, or "
+                f"was edited. {_REMEDY}",
+            )
+        for path in (present - same) & clips.keys():
+            back_up(path)
+        for path in clips.keys() - same:
+            write_bytes(path, clips[path])
+        _discard(earlier - clips.keys())
+        if written := len(clips) - len(same):
+            log.info("Wrote %s as %s_*.bvh", counted(written, "clip"), stem)
+
+    def clear_lost_takes(self, source: Source, takes: Sequence[str | None]) -> None:
+        """`takes` has the name, if any, of each take that the file holds now."""
+        own = self._folder / _safe(source.id)
+        names = [_name(f"{source.id}#{number}", take) for number, take in enumerate(takes)]
+        kept = {PurePath(_safe(name)).name for name in names} if takes[1:] else {own.name}
+        pattern = re.compile(f"({re.escape(own.name)}(?:#.*)?){_ENDING}")
+        matches = (pattern.fullmatch(p.name) for p in own.parent.glob(f"{glob.escape(own.name)}*"))
+        lost: set[Path] = set()
+        for stem in {match[1] for match in matches if match} - kept:
+            is_twin = stem.rstrip("_") in kept  # a second take of that name
+            namesakes = (
+                source.path.parent.glob(f"{glob.escape(stem)}.*") if stem != own.name else ()
+            )
+            is_input = any(path.suffix.lower() in MOTION_EXTENSIONS for path in namesakes)
+            if not (is_twin or is_input):
+                lost |= _clips_of(own.with_name(stem))
+        if lost and not self._force:
+            raise InputError(source.path, f"no longer has the take of {min(lost)}. {_REMEDY}")
+        _discard(lost)
 
     def _free_stem(self, result_id: str) -> str:
-        """The id as a relative path that every system accepts, and that no other id has given."""
-        parts = (
-            re.sub(r'[\0-\x1f<>:"\\|?*]|^\.|[. ]$', "_", part) for part in result_id.split("/")
-        )
-        stem = "/".join(_shortened(part) or "_" for part in parts)
+        """A relative path that no other id has given."""
+        stem = _safe(result_id)
         while stem.casefold() in self._stems:
             stem += "_"
         self._stems.add(stem.casefold())
         return stem
+
+
+def _name(result_id: str, take: str | None) -> str:
+    return re.sub(r"#\d+$", "", result_id) + "#" + take.replace("/", "_") if take else result_id
+
+
+def _safe(name: str) -> str:
+    """As a relative path that every system accepts."""
+    parts = (re.sub(r'[\0-\x1f<>:"\\|?*]|^\.|[. ]$', "_", part) for part in name.split("/"))
+    return "/".join(_shortened(part) or "_" for part in parts)
+
+
+def _discard(clips: set[Path]) -> None:
+    for path in clips:
+        back_up(path)
+        with writing(path):
+            path.unlink()
 
 
 def _clips_of(stem: Path) -> set[Path]:
@@ -81,7 +116,7 @@ def _clips_of(stem: Path) -> set[Path]:
         with path.open("rb") as file:
             return bool(_OUR_HEADER.match(file.read(_HEADER_BYTES)))
 
-    pattern = re.compile(re.escape(stem.name) + r"_\d{2,}_[^\W\d]+\.bvh")
+    pattern = re.compile(re.escape(stem.name) + _ENDING)
     found = stem.parent.glob(glob.escape(stem.name) + "_*.bvh")
     return {
         path for path in found if pattern.fullmatch(path.name) and path.is_file() and is_ours(path)

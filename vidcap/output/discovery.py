@@ -34,12 +34,17 @@ class LeftOut:
     system_folders: list[Path] = field(default_factory=list)
 
     def excludes(self, path: Path, folder: Path = Path()) -> bool:
-        """A pattern fits any whole stretch of the path below `folder`, in any case."""
+        """A pattern fits any whole stretch of the path below `folder`, or is a way to the file."""
         if not self.patterns:
             return False
         below = f"/{path.relative_to(folder) if folder.parts else path}/"
+        whole = _plain(os.path.abspath(path))  # noqa: PTH100 (resolve would follow links)
         for pattern in self.patterns:
-            if fnmatchcase(_plain(below), f"*/{_plain(pattern).removeprefix('./').strip('/')}/*"):
+            way = _plain(os.path.abspath(pattern))  # noqa: PTH100
+            stretch = _plain(pattern).removeprefix("./").strip("/")
+            is_named = whole == way or f"/{stretch}/" in _plain(below)  # also with [ and ] in it
+            is_fit = fnmatchcase(_plain(below), f"*/{stretch}/*")
+            if is_named or is_fit or ("/" in stretch and fnmatchcase(whole, way)):
                 self.excluded.append(path)
                 return True
         return False

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from vidcap.errors import UsageError, suggest
+from vidcap.output.file_each import Document, FileEach
 from vidcap.output.files import is_device, require_ours, require_writable
 from vidcap.output.formats import (
     Captioned,
@@ -15,10 +16,10 @@ from vidcap.output.formats import (
     csv_row,
     one_line,
 )
-from vidcap.output.paths import relative
+from vidcap.output.paths import published, relative
 from vidcap.output.reader import require_reviews_kept
 from vidcap.output.records import ResultRecord
-from vidcap.output.sinks import Document, FileEach, OneDocument, Stream
+from vidcap.output.sinks import OneDocument, Stream
 from vidcap.results import Failure
 from vidcap.runtime.storage import writing
 
@@ -100,7 +101,7 @@ def render_whole(
 
 def _manifest(key: str, records: Sequence[ResultRecord], output: Path | None) -> str:
     """A JSON array, or JSON Lines or CSV if the name says so. Paths start from its folder."""
-    folder = output.resolve().parent if output and not is_device(output) else Path()
+    folder = _folder_of(output)
     rows = [
         {
             key: relative(record.locate() or record.place, folder),
@@ -116,6 +117,21 @@ def _manifest(key: str, records: Sequence[ResultRecord], output: Path | None) ->
         return "".join(map(csv_row, [(key, "caption", "confidence"), *(r.values() for r in rows)]))
     lines = map(as_json, rows)
     return "".join(f"{line}\n" for line in lines) if container == "jsonl" else as_array(lines)
+
+
+def require_no_login(manifest: Path | None, inputs: Iterable[Path]) -> None:
+    """A trainer has to follow a manifest's paths, so they cannot say $USER."""
+    folder = _folder_of(manifest)
+    for path in {path.parent: path for path in inputs}.values():
+        if published(path, folder) != (way := relative(path, folder)):
+            raise UsageError(
+                f"{manifest or 'The manifest'}: would hold your login name, as in {way}. "
+                "Write it in or just above the folder of the clips, or allow that with --force."
+            )
+
+
+def _folder_of(output: Path | None) -> Path:
+    return output.resolve().parent if output and not is_device(output) else Path()
 
 
 def document_sink(

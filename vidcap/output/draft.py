@@ -2,15 +2,19 @@
 
 import hashlib
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from vidcap.errors import InputError, StorageError, UsageError
-from vidcap.output.files import already_exists, back_up, require_none_dropped, rewrite
+from vidcap.output.files import already_exists, back_up, copies_of, require_none_dropped, rewrite
 from vidcap.output.jsonl import ResultLog
 from vidcap.output.ledger import Ledger, is_at, is_result_of, require_settings
 from vidcap.output.reader import read_records, require_reviews_kept
 from vidcap.output.records import ResultRecord
+from vidcap.output.renames import find_renames
+from vidcap.output.reviews import with_review
 from vidcap.runtime.fingerprint import Digests, stamp
 from vidcap.runtime.storage import writing
 from vidcap.runtime.terminal import log
@@ -58,20 +62,39 @@ class Draft:
                 require_settings(path, record.fields, settings, _REMEDY)
         self._journal = self._open_journal(settings, force)
         self._replaced = Ledger(held if force else ())
-        begun = [*map(self._with_review, self._journal.ledger.records())]
-        self.ledger = Ledger(begun if force else [*begun, *held])
-        self._is_behind = bool(begun)
+        begun = [*self._journal.ledger.records()]
+        self.ledger = Ledger(() if force else [*begun, *held])
+        self.earlier = self._replaced if force and held else self.ledger
+        if held:
+            self._recall_reviews()
+        for record in begun if force else ():  # a person may have reviewed since the job stopped
+            self.ledger.add(with_review(record.unreviewed(), self._replaced))
+        self._is_behind, self._reviews = bool(begun), _reviews(held)
 
         def is_input(record: ResultRecord) -> bool:
             given = sources.get(record.input_id)
             return bool(given and (is_at(record, given) or is_result_of(record, given, digests)))
 
-        others = [r for r in (held if force else self.ledger.records()) if not r.is_failure]
-        others = [record for record in others if not is_input(record)]
+        made = [record for record in self.earlier.records() if not record.is_failure]
+        others = [record for record in made if not is_input(record)]
+        if others:
+            renamed = {
+                r for own in find_renames(self.earlier, sources, digests).values() for r in own
+            }
+            others = [record for record in others if record not in renamed]
+        # The same job again keeps the result of a video that was deleted.
+        is_repeat = not force and len(others) < len(made)
+        self._kept = [
+            record
+            for record in others
+            if record.input_id not in sources
+            and (record.is_reviewed or (is_repeat and not record.locate()))
+        ]
         if not force:
-            dropped = [str(record.place.resolve()) for record in others]
+            dropped = [
+                str(r.place.resolve()) for r in {*others} - {*(self._kept if is_repeat else ())}
+            ]
             require_none_dropped(path, dropped, "Name another file (a .jsonl file is added to)")
-        self._kept = [r for r in others if r.is_reviewed and r.input_id not in sources]
         lost = {record.id for record in others if record.input_id in sources}
         require_reviews_kept(path, {record.id for record in held} - lost)
 
@@ -81,7 +104,7 @@ class Draft:
     def append(self, records: Sequence[ResultRecord]) -> None:
         self._journal.append(records)
         for record in sorted(records, key=lambda record: record.is_failure):
-            self.ledger.add(self._with_review(record))
+            self.ledger.add(record)
         self._is_behind = True
         if self._is_live and time.monotonic() >= self._next_write:
             started = time.monotonic()
@@ -112,6 +135,14 @@ class Draft:
                 return []
             raise already_exists(self.name) from None
 
+    def _recall_reviews(self) -> None:
+        """Those of videos that were replaced are in the file's copies, in case they come back."""
+        for copy in copies_of(self.name):
+            with suppress(InputError, StorageError):
+                for record in read_records(copy):
+                    if record.is_reviewed:
+                        self.earlier.recall(record)
+
     def _open_journal(self, settings: Mapping[str, str], force: bool) -> ResultLog:
         try:
             return ResultLog(self._files[0], settings, self.name, _REMEDY)
@@ -120,9 +151,6 @@ class Draft:
                 raise
         self._discard()
         return ResultLog(self._files[0], settings, self.name, _REMEDY)
-
-    def _with_review(self, record: ResultRecord) -> ResultRecord:
-        return record.reviewed_as(self._replaced.made(record.input_id).get(record.id))
 
     def _records(self) -> Iterator[ResultRecord]:
         """In JSON, an input that has failed this time keeps its earlier results."""
@@ -145,9 +173,11 @@ class Draft:
                 f"{self.name}: was changed while this job ran, so it is left as it is. The new "
                 "results are kept: repeat the command."
             )
-        content = self._render([*self._records()]).encode(errors="backslashreplace")
-        if self._is_replacing:
+        records = [*self._records()]
+        content = self._render(records).encode(errors="backslashreplace")
+        if self._is_replacing or self._reviews - _reviews(records):  # a reviewed video was replaced
             back_up(self.name, unless=content)
+            self._reviews.clear()
         self._note(_hash(content))
         rewrite(self.name, content)
         self._stamp, self._is_behind = stamp(self.name), False
@@ -161,6 +191,10 @@ class Draft:
         with writing(self.name):
             for file in self._files:
                 file.unlink(missing_ok=True)
+
+
+def _reviews(records: Sequence[ResultRecord]) -> Counter[tuple[str | None, bool]]:
+    return Counter((r.correction, r.rejected) for r in records if r.is_reviewed)
 
 
 def _hash(content: bytes) -> str:

@@ -65,6 +65,12 @@ def back_up(path: Path, unless: bytes = b"", quiet: bool = False) -> Path | None
     return copy
 
 
+def copies_of(path: Path) -> list[Path]:
+    """What `back_up` has kept of this file, the latest first."""
+    copies = (folder / path.name for folder in (path.parent / REPLACED).glob("*"))
+    return sorted(filter(Path.is_file, copies), key=os.path.getmtime, reverse=True)
+
+
 def already_exists(path: Path) -> UsageError:
     return UsageError(f"{path}: already exists. Name another file, or replace it with --force.")
 

@@ -12,17 +12,17 @@ from typing import Any, Protocol
 from vidcap.errors import StorageError, UsageError, VidcapError
 from vidcap.output import documents
 from vidcap.output.draft import Draft
+from vidcap.output.file_each import FileEach
 from vidcap.output.files import is_device, is_split_folder, split_folder_of
 from vidcap.output.inputs import Source, find_inputs, misfit, parse_shard
 from vidcap.output.jsonl import ResultLog
 from vidcap.output.records import Result, ResultRecord
-from vidcap.output.resume import Resumable
-from vidcap.output.sinks import FileEach, Outlet, Stream
+from vidcap.output.resume import Looks, Origins, Resumable
+from vidcap.output.sinks import Outlet, Stream
 from vidcap.results import Failure
-from vidcap.runtime.fingerprint import Digests
 from vidcap.runtime.parallel import own_share, world_size
 from vidcap.runtime.storage import holding, optional_path
-from vidcap.runtime.terminal import counted, progress
+from vidcap.runtime.terminal import counted, log, progress
 
 AnyPath = str | os.PathLike[str]
 Work = Callable[[Sequence[Source]], Iterable[Sequence[Result]]]  # each input's results, in order
@@ -64,19 +64,20 @@ class Job:
         *,
         redo: bool = False,
         page: documents.Page | None = None,
+        looks: Looks | None = None,
         gather: Gather | None = None,
     ) -> Iterator[Result]:
         """Yield each result once it is written, and those that the output held already.
 
         Every conflict is found before `work` is called. `settings` are what one file may not mix.
         With `redo`, `work` also gets the finished inputs, for its side effects. `page` makes the
-        review page. With `gather`, the processes of a launcher share the inputs, and each yields
-        its own results, and then the failures of all.
+        review page, and `looks` tells whether a review still holds. With `gather`, the processes of
+        a launcher share the inputs, and each yields its own results, and then the failures of all.
         """
         gather = gather if world_size() > 1 else None
         failures = []
         with ExitStack() as stack:
-            outputs = _Outputs(self, stack, settings, page, is_shared=bool(gather))
+            outputs = _Outputs(self, stack, settings, page, looks, is_shared=bool(gather))
             sources, done = self.sources, set() if redo else outputs.finished()
             if gather:
                 done = gather(done)[0]  # before any has written, so that all divide alike
@@ -97,6 +98,8 @@ class Job:
                         else:
                             yield result
             next(made, None)  # lets the work run to its end
+        if outputs.results_file and waiting:
+            log.info("The results are in %s", self.output)
         # A launcher stops every process when one exits with an error, so none ends before the rest.
         for own in gather(failures) if gather else ():
             yield from own
@@ -135,13 +138,16 @@ class _Outputs:
         stack: ExitStack,
         settings: Mapping[str, str],
         page: documents.Page | None,
+        looks: Looks | None,
         is_shared: bool,
     ) -> None:
         form, output, force, paths = job.format, job.output, job.force, dict(job.sources)
-        self._file: Resumable | None = None
+        self._origins = Origins(job.sources)
+        digests = self._origins.digests
+        self.results_file: Resumable | None = None
         self._stream: Stream | None = None
         self._document: documents.DocumentSink | None = None
-        self._sidecars = FileEach(documents.SIDECAR, paths, None, force) if job.sidecar else None
+        self._sidecars: FileEach | None = None
         self._settings, self._is_echo = settings, form in (None, "text") and output is None
         self._is_redirected = output is None and _is_stdout_a_file()
         is_stream = output is None or is_device(output)
@@ -162,7 +168,10 @@ class _Outputs:
             )
         if output:
             documents.require_not_an_input(output, paths.values())
-        if self._sidecars:
+        if form in documents.MANIFESTS and not force:
+            documents.require_no_login(output, paths.values())
+        if job.sidecar:
+            self._sidecars = FileEach(documents.SIDECAR, paths, None, force, digests=digests)
             _closing(stack, self._sidecars)
         if form is None:
             return
@@ -176,7 +185,6 @@ class _Outputs:
             _closing(stack, self._stream)
         else:
             documents.prepare_file(output, force=True)  # each store knows a file of its own
-            digests = Digests()
             store: ResultLog | Draft
             if form == "jsonl":
                 store = ResultLog(output, settings)
@@ -188,11 +196,14 @@ class _Outputs:
                 stack.enter_context(holding(output))
                 store = Draft(output, form, render, paths, settings, digests, force)
                 _closing(stack, store)
-            self._file = Resumable(store, job.sources, settings, digests, force)
+            looks = looks if form in ("json", "jsonl", "html") else None  # which hold reviews
+            self.results_file = Resumable(store, job.sources, settings, self._origins, force, looks)
+            if self._sidecars:
+                self._sidecars.has_reviews = True
 
     def finished(self) -> set[str]:
-        if self._file:
-            return self._file.finished
+        if self.results_file:
+            return self.results_file.finished
         sinks = [] if self._is_echo else [self._document]
         sinks += [self._sidecars] if self._sidecars else []
         held = [sink.finished if isinstance(sink, FileEach) else set() for sink in sinks]
@@ -202,16 +213,15 @@ class _Outputs:
         """Write one input's new results. Returns them with any corrections that the file has."""
         if not results:
             return results
-        if self._file:
-            superseded = list(self._file.ledger.made(source.id).values())
-            self._file.add(source, results)
-            kept = {result.id: result for result in self.recall(source, superseded)}
+        if self.results_file:
+            self.results_file.add(source, results)
+            kept = {result.id: result for result in self.recall(source)}
             return [r if isinstance(r, Failure) else kept.get(r.id, r) for r in results]
         records = [*map(ResultRecord.bare, results)]
-        if self._sidecars:
-            self._sidecars.write(records)
-        if self._document:
-            self._document.write([r.changed(settings=dict(self._settings)) for r in records])
+        if sinks := [sink for sink in (self._sidecars, self._document) if sink]:
+            known = {"settings": dict(self._settings), "source": self._origins.of(source)}
+            for sink in sinks:
+                sink.write([record.changed(**known) for record in records])
         if self._stream:
             for record in records:
                 if self._is_redirected:
@@ -219,16 +229,16 @@ class _Outputs:
                 self._stream.write(record)
         return results
 
-    def recall(self, source: Source, superseded: Collection[ResultRecord] = ()) -> Sequence[Result]:
+    def recall(self, source: Source) -> Sequence[Result]:
         """The stored results of an input. Its sidecars are made from them, with no model."""
-        if not self._file:
+        if not self.results_file:
             for sink in (self._sidecars, self._document):
                 if isinstance(sink, FileEach):
                     sink.skip(source.id)
             return []
-        records = self._file.ledger.of(source.id)
+        records = self.results_file.ledger.of(source.id)
         if self._sidecars and os.path.lexists(source.path):
-            self._sidecars.write(records, superseded)
+            self._sidecars.write(records, self.results_file.superseded.get(source.id, ()))
         return [replace(record.result, path=str(source.path)) for record in records]
 
 

@@ -32,6 +32,7 @@ class ResultLog:
         remedy: str = "Name another --output",
     ) -> None:
         self.name, self.folder, self.ledger = name or path, path.resolve().parent, Ledger()
+        self.earlier = self.ledger
         self._path, self._settings, self._remedy = path, dict(settings), remedy
         self._bytes_read = self._lines_read = 0
         self.refresh()
@@ -61,6 +62,7 @@ class ResultLog:
         return any(
             old.id == record.id
             and (old.text == record.text or bool(old.digest and old.digest == record.digest))
+            and old.source.get("file") == record.source.get("file")
             and old.is_reviewed >= record.is_reviewed
             for old in self.ledger.of(record.input_id)
         )

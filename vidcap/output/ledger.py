@@ -17,21 +17,32 @@ class Ledger:
         # By an input's id and a result's: what counts, and what would if nothing had failed since.
         self._now: dict[str, dict[str, ResultRecord]] = {}
         self._made: dict[str, dict[str, ResultRecord]] = {}
+        # By a digest: the results that it has had under any id, the latest last.
+        self._contents: dict[str | None, list[dict[str, ResultRecord]]] = {}
+        self._reviewed: dict[str, list[ResultRecord]] = {}  # by the stem of the file's name
         for record in records:
             self.add(record)
 
     def add(self, record: ResultRecord) -> None:
+        if record.is_retired:
+            self._now.pop(record.input_id, None)
+            self._made.pop(record.input_id, None)
+            return
         now = self._now.setdefault(record.input_id, {})
         if record.is_failure:
             if record.id == record.input_id:
                 now.clear()
         else:
-            made = self._made.setdefault(record.input_id, {})
-            if made and next(iter(made.values())).digest != record.digest:
-                now.clear()
-                made.clear()
+            made = self._made.get(record.input_id)
+            if not made or next(iter(made.values())).digest != record.digest:
+                if made:
+                    now.clear()
+                made = self._made[record.input_id] = {}
+                self._contents.setdefault(record.digest, []).append(made)
             now.pop(record.input_id, None)
             made[record.id] = record
+            if record.is_reviewed:
+                self._reviewed.setdefault(record.place.stem, []).append(record)
         now[record.id] = record
 
     def of(self, input_id: str) -> list[ResultRecord]:
@@ -42,8 +53,33 @@ class Ledger:
         """The input's last results by id, even those that a failure has superseded."""
         return self._made.get(input_id, {})
 
+    def of_content(self, new: ResultRecord) -> ResultRecord | None:
+        """The result of the same content: its own id's, else a copy's, else a superseded one."""
+
+        def rank(old: ResultRecord) -> tuple[bool, ...]:
+            counts = self._counts(old)
+            return counts and old.id == new.id, counts, old.place.name == new.place.name
+
+        had = reversed(self._contents.get(new.digest, []) if new.digest else [])
+        same = (old for made in had for old in made.values() if old.take == new.take)
+        return max(same, key=rank, default=None)
+
+    def reviewed_namesakes(self, new: ResultRecord) -> Iterator[ResultRecord]:
+        """Such as those of a.mp4 and old/a.mkv, for a.mkv."""
+        return filter(self._counts, self._reviewed.get(new.place.stem, ()))
+
+    def recall(self, record: ResultRecord) -> None:
+        """Know this result as one that all others of its content have superseded."""
+        self._contents.setdefault(record.digest, []).insert(0, {record.id: record})
+
+    def _counts(self, record: ResultRecord) -> bool:
+        return self.made(record.input_id).get(record.id) is record
+
     def records(self) -> Iterator[ResultRecord]:
         return (record for input_id in self._now for record in self.of(input_id))
+
+    def wholes(self) -> Iterator[list[ResultRecord]]:
+        return (self.of(input_id) for input_id in self._now if self.is_whole(input_id))
 
     def is_whole(self, input_id: str) -> bool:
         """Whether the input has a result for each of its takes, and no failure."""
@@ -61,11 +97,13 @@ def is_result_of(record: ResultRecord, given: Path, digests: Digests) -> bool:
 
 
 def is_at(record: ResultRecord, given: Path) -> bool:
-    """Whether the record is of this place. Without a digest, a file that is gone may have moved."""
-    place = record.place
-    if "digest" in record.source or os.path.isfile(place):  # noqa: PTH113
-        return os.path.realpath(place) == os.path.realpath(given)
-    return place.suffix.lower() == given.suffix.lower()
+    """Whether the record is of this place, or of a file that is gone and that this one replaces."""
+    place, here = (Path(os.path.realpath(path)) for path in (record.place, given))
+    if os.path.exists(place):  # noqa: PTH110
+        return place == here
+    if "digest" in record.source:  # it may have been converted, as from a.mp4 to a.mkv
+        return (place.parent, place.stem) == (here.parent, here.stem)
+    return record.place.suffix.lower() == given.suffix.lower()  # it may have moved
 
 
 def require_settings(

@@ -11,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from vidcap.errors import InputError
-from vidcap.output.inputs import clean_id
+from vidcap.output.inputs import Source, clean_id
 from vidcap.output.paths import followed, published, without_root
 from vidcap.results import Alignment, Caption, Failure
 from vidcap.runtime.fingerprint import stamp
@@ -30,7 +30,8 @@ def is_record(value: object) -> bool:
     if not all(isinstance(value.get(key, {}), dict) for key in ("settings", "source", "details")):
         return False
     keys = value.keys()
-    return keys >= {"id", "path", "caption", "model"} or keys == {"id", "path", "error"}
+    is_failure = keys - {"renamed"} == {"id", "path", "error"}
+    return is_failure or keys >= {"id", "path", "caption", "model"}
 
 
 class ResultRecord:
@@ -41,7 +42,7 @@ class ResultRecord:
     """
 
     __slots__ = (
-        *("_result", "folder", "id", "input_id", "is_failure"),
+        *("_result", "folder", "id", "input_id", "is_failure", "is_retired"),
         *("original", "rejected", "source", "text"),
     )
 
@@ -53,6 +54,7 @@ class ResultRecord:
         self.id = str(fields["id"])
         self.input_id = _input_id(self.id, str(fields["path"]))
         self.is_failure = "caption" not in fields
+        self.is_retired = self.is_failure and "renamed" in fields
         self.source: dict[str, Any] = fields.get("source", {})
         self.original: str | None = fields.get("original")
         self.rejected = fields.get("rejected") not in (None, False)
@@ -69,7 +71,7 @@ class ResultRecord:
     def of(
         cls, result: Result, settings: Mapping[str, str], folder: Path, **source: Any
     ) -> "ResultRecord":
-        """`source` is the input's `digest` and `stamp`, and the number of its `takes`."""
+        """`source` is the input's `digest`, `stamp` and `looks`, and the number of its `takes`."""
         fields = result.to_dict()
         if not isinstance(result, Failure):
             source = {"file": published(Path(result.path), folder), **source}
@@ -83,6 +85,11 @@ class ResultRecord:
     @property
     def digest(self) -> str | None:
         return self.source.get("digest")
+
+    @property
+    def take(self) -> str:
+        """Such as `#1`. It is empty where the input has one result."""
+        return self.id.removeprefix(self.input_id)
 
     @property
     def is_reviewed(self) -> bool:
@@ -145,6 +152,20 @@ class ResultRecord:
 
     def changed(self, **fields: Any) -> "ResultRecord":
         return ResultRecord(self.fields | fields, self.folder)
+
+    def renamed(self, source: Source, **origin: Any) -> "ResultRecord":
+        """The same result, for the same content under another name."""
+        return self.changed(
+            id=source.id + self.take,
+            path=without_root(str(source.path), self.folder),
+            source=self.source | {"file": published(source.path, self.folder), **origin},
+        )
+
+    def retired(self, new_id: str) -> "ResultRecord":
+        """The last line of an id whose result goes on under another."""
+        path, name = self.fields["path"], new_id + self.take
+        error = f"{path}: now has the id '{name}'."
+        return ResultRecord({"id": self.id, "path": path, "error": error, "renamed": name})
 
     def unreviewed(self) -> "ResultRecord":
         """The record as the model made it."""

@@ -14,6 +14,8 @@ from vidcap.runtime.pictures import pictures_in
 from vidcap.runtime.storage import write_text
 
 DIGEST_PREFIX = "sha256:"
+# Between perceptual hashes of the same pictures, as in Meta's PDQ. Unrelated ones differ in half.
+MOST_DIFFERENT_BITS = 31 / 256
 
 # Some file systems round times to 2 s, so a file this new could change and keep its stamp.
 _SETTLED_SECONDS = 2

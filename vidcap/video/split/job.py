@@ -17,11 +17,11 @@ from vidcap.output.records import ResultRecord
 from vidcap.results import Caption, Failure
 from vidcap.runtime.fingerprint import Digests
 from vidcap.runtime.terminal import log, progress
+from vidcap.video.duplicates import first_alike, perceptual_hash
 from vidcap.video.options import Options
 from vidcap.video.read.file import blaming
-from vidcap.video.read.frames import Damaged, look_of, probe, sample_frames, steady_rate
+from vidcap.video.read.frames import Damaged, look_of, probe, steady_rate
 from vidcap.video.scenes.camera import track_camera
-from vidcap.video.split.duplicates import HASHED_FRAMES, HASHED_SIDE, first_alike, perceptual_hash
 from vidcap.video.split.encode import SOUND_RATE, Tape, write_clip
 from vidcap.video.split.folder import Cut, SplitFolder
 from vidcap.video.split.plan import clip_name, free_stem, plan_clips
@@ -169,7 +169,7 @@ class SplitJob:
     def _finish(self, cut: Cut, result: Caption) -> ResultRecord:
         folder, path = self._folder, self._folder.video(result.id)
         track, look, (start, end) = track_camera(path), look_of(path), cut.clips[result.id]
-        hashed = perceptual_hash(sample_frames(path, HASHED_FRAMES, short_side=2 * HASHED_SIDE))
+        hashed = perceptual_hash(path)
         details = {
             "source_video": cut.video,
             "source_start": round(start, 3),
