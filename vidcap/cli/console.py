@@ -19,7 +19,15 @@ if TYPE_CHECKING:
 
 
 class _Stderr(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._warned: set[str] = set()  # each system of a table would repeat some
+
     def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno == logging.WARNING:
+            if record.getMessage() in self._warned:
+                return
+            self._warned.add(record.getMessage())
         label = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
         print(label + printable(record.getMessage()), file=sys.stderr, flush=True)
 

@@ -24,7 +24,7 @@ def export(
     ] = False,
     force: options.Force = False,
 ) -> None:
-    """Write finished results in another format, or as a page for review."""
+    """Write results in another format, or as a review page."""
     from vidcap.api.export import export
 
     export(

@@ -45,10 +45,10 @@ def search(
     max_failures: options.MaxFailures = 0,
     device: options.Device = "auto",
 ) -> None:
-    """Find what was seen, said or shown in videos, or an action in motion files.
+    """Find a moment in videos, or an action in motion files.
 
-    Subtitles beside a video are searched too. A query in double quotes is a phrase to find in the
-    words alone. The first search reads every video, and later ones only what is new or changed.
+    It matches what is seen, said or shown, and subtitles beside a video. A query in double quotes
+    is a phrase to find in the words alone. Only the first search reads every video.
     """
     if not (videos or files_from or results):
         raise UsageError(

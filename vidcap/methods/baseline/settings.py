@@ -90,7 +90,8 @@ class CaptionerSettings(ConsensusSettings):
         ge=0,
         le=1,
         description="The part of the whole vote for the training captions that the encoder's text "
-        "tower matches to the clip. If you set it above zero, it turns the vote on.",
+        "tower matches to the clip. It counts only in the vote of `neighbours`. **Setting it above "
+        "zero turns that vote on, and the run then stores its training captions.**",
     )
     extra_samples: int = Field(
         224,
