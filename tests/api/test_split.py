@@ -25,6 +25,8 @@ FPS = 8
 SHOTS = [scene(0, 20), scene(1, 8), scene(2, 48)]  # 2.5 s, too short, and too long
 DETAIL = texture(0, 192, 128)[::2, ::2] // 3  # by which a copy is known
 SHOTS[0] = [picture // 2 + DETAIL for picture in SHOTS[0]]
+GROUND = texture(1, 288, 128)[::2, ::2] // 2  # a smooth pan is close to counting as two events
+SHOTS[2] = [picture // 2 + GROUND[:, step : step + 96] for step, picture in enumerate(SHOTS[2])]
 NAMES = ["film_000000-000019", "film_000036-000059", "film_000060-000083"]
 CLOCK = itertools.count(1)
 

@@ -9,7 +9,7 @@ BITS = 10
 RED, GREEN, BLUE = (200, 40, 40), (40, 180, 60), (50, 60, 200)
 
 _QUICK = {
-    "libx264": {"preset": "veryfast", "x264-params": "scenecut=0:b-adapt=0"},
+    "libx264": {"preset": "veryfast", "x264-params": "scenecut=0:b-adapt=0:cpu-independent=1"},
     "libx265": {"preset": "ultrafast", "x265-params": "log-level=none:pools=1:frame-threads=1"},
     "libvpx-vp9": {"deadline": "realtime", "cpu-used": "8"},
     "libsvtav1": {"preset": "11", "svtav1-params": "lp=1"},

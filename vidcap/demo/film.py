@@ -7,6 +7,7 @@ import av
 from PIL import Image
 
 from vidcap.runtime.storage import replacing
+from vidcap.video.split.encode import REPEATABLE
 
 
 def write_film(path: Path, pictures: Sequence[Image.Image], fps: int) -> None:
@@ -16,7 +17,8 @@ def write_film(path: Path, pictures: Sequence[Image.Image], fps: int) -> None:
         temporary.open("wb") as file,
         av.open(file, "w", format="mp4") as container,
     ):
-        stream = container.add_stream("h264", fps, {"preset": "veryfast", "threads": "1"})
+        options = {"preset": "veryfast", "threads": "1"} | REPEATABLE
+        stream = container.add_stream("h264", fps, options)
         stream.width, stream.height = pictures[0].size
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_image(picture)))

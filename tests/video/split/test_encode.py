@@ -6,7 +6,7 @@ import av
 import numpy as np
 import pytest
 
-from tests.video.videos import distance, number_of, numbered, write_video
+from tests.video.videos import distance, number_of, numbered, scene, write_video
 from vidcap.video.read.frames import every_frame, sample_frames, steady_rate
 from vidcap.video.split.encode import SOUND_RATE, Tape, write_clip
 from vidcap.video.split.plan import divide, free_stem
@@ -47,6 +47,11 @@ def test_a_clip_is_exact_to_the_frame_and_keeps_its_colours(name, settings, tmp_
         (stream,) = file.streams
         assert (stream.codec_context.name, stream.format.name) == ("h264", "yuv420p")
         assert (stream.average_rate, stream.frames) == (settings.get("fps", 25), 17)
+
+
+def test_the_same_span_always_gives_the_same_bytes(tmp_path):
+    source = write_video(tmp_path / "a.mp4", scene(2, 48), fps=8)
+    assert len({cut(source, 23, 47).read_bytes() for _ in range(40)}) == 1
 
 
 def test_a_variable_rate_becomes_steady_and_takes_no_frame_from_outside(tmp_path):

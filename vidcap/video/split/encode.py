@@ -18,7 +18,9 @@ from vidcap.video.read.frames import look_of, stored_frames
 from vidcap.video.read.picture import Look, Painter
 
 SOUND_RATE = 48_000
-X264 = {"crf": "18", "preset": "fast"}  # no loss that the eye sees
+# Otherwise x264's code for AVX-512 gives other bytes each time, for the same frames.
+REPEATABLE = {"x264-params": "cpu-independent=1"}
+X264 = {"crf": "18", "preset": "fast"} | REPEATABLE  # no loss that the eye sees
 
 _BT709, _PLAIN_MATRICES = 1, (1, 2, 5, 6)  # ITU-T H.273: BT.709, none stated, and BT.601 twice
 _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
