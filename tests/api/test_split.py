@@ -274,6 +274,27 @@ def test_training_sees_an_edit_at_once(name):
     assert [*read_references(Path(name)).values()] == [["Typed."], ["Tabled."], ["Shot 2."]]
 
 
+def test_a_deleted_clip_is_rejected_and_a_moved_one_is_not():
+    split()
+    Path(f"out/{NAMES[0]}.mp4").unlink()
+    Path("out/best").mkdir()
+    Path(f"out/{NAMES[1]}.mp4").rename(f"out/best/{NAMES[1]}.mp4")
+    rows = Path("out/metadata.csv")
+    rows.write_text(rows.read_text().replace(NAMES[1], f"best/{NAMES[1]}"))
+    split()
+    assert_says(dict.fromkeys(NAMES[1:], "Shot 2."))
+    assert not Path(f"out/{NAMES[0]}.mp4").exists()
+
+
+def test_a_folder_of_the_captions_alone_gets_its_clips_again():
+    split()
+    whole = files()
+    for name in NAMES:
+        Path(f"out/{name}.mp4").unlink()
+    split()
+    assert files() == whole
+
+
 def test_a_stopped_replacement_goes_on_when_it_is_repeated(model):
     split()
     model.calls, model.stop_at = 0, 3

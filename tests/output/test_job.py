@@ -311,6 +311,81 @@ def test_a_manifest_holds_the_login_name_only_by_force(sources, tmp_path, monkey
     assert json.loads(flags["output"].read_text())[0]["media_path"] == "../in/a.mp4"
 
 
+@pytest.mark.parametrize(("start", "way"), [("work", "../home/ann"), ("home", "ann")])
+def test_a_relative_path_holds_no_login_name_either(start, way, tmp_path, monkeypatch):
+    for folder in ("work", "home/ann"):
+        (tmp_path / folder).mkdir(parents=True)
+    monkeypatch.setattr(paths, "_user", lambda: "ann")
+    monkeypatch.setenv("HOME", str(tmp_path / "home/ann"))
+    monkeypatch.chdir(tmp_path / start)
+    clips, model = [(clip, Path(way, f"{clip}.mp4")) for clip in "ab"], f"{way}/run"
+    clips[0][1].write_text("a")
+
+    def make(source):
+        return failed(source) if source[0] == "b" else replace(captioned(source), model=model)
+
+    for todo in (["a", "b"], ["b"]):
+        assert run(None, Path("o.jsonl"), clips, make, identity={"speech_model": model}) == todo
+    assert "ann" not in Path("o.jsonl").read_text()
+    assert read_results(Path("o.jsonl"))[0].locate().samefile(clips[0][1])
+
+
+@pytest.mark.parametrize("has_results", [False, True])
+def test_an_edited_sidecar_follows_its_renamed_video(has_results, sources, tmp_path):
+    output, (_, old) = tmp_path / "out.jsonl" if has_results else None, sources[0]
+    run(None, output, sources, sidecar=True)
+    old.with_suffix(".txt").write_text("mine")
+    copy = Path(shutil.copy(old, old.with_stem("copy")))
+    run(None, output, [*sources, ("copy", copy)], sidecar=True)
+    assert old.with_suffix(".txt").read_text() == "mine"
+    new = old.rename(sources[1][1].with_stem("new"))
+    for _ in range(2):
+        run(None, output, [("sub/new", new), *sources[1:]], sidecar=True)
+        assert new.with_suffix(".txt").read_text() == "mine"
+        assert not old.with_suffix(".txt").exists()
+
+
+def test_a_table_of_folders_that_were_captioned_apart_finds_every_clip(sources, tmp_path):
+    output, table = tmp_path / "out.jsonl", tmp_path / "in" / "metadata.csv"
+    run(None, output, sources[:1])
+    run(None, output, [("b", sources[1][1])])
+    vidcap.export(output, output=table)
+    assert table.read_text() == "file_name,text\na.mp4,this is a\nsub/b.mp4,this is b\n"
+
+
+def test_a_forced_job_can_be_repeated_though_a_reviewed_video_is_gone(sources, tmp_path):
+    run(None, output := tmp_path / "out.json", sources)
+    review(output, a="mine")
+    sources[0][1].unlink()
+    run(None, output, sources[1:], identity={"model": "other"}, force=True)
+    assert run(None, output, sources[1:], identity={"model": "other"}) == []
+    assert vidcap.export(output)[-1].caption == "mine"
+
+
+@pytest.mark.parametrize("name", ["out.json", "out.jsonl"])
+def test_a_caption_that_was_typed_over_is_a_correction(name, sources, tmp_path):
+    flags = {"looks": lambda result: result.id}
+    run(None, output := tmp_path / name, sources, **flags)
+    output.write_text(output.read_text().replace('"caption": "this is a"', '"caption": "mine"'))
+    assert dict(read_predictions(output))["a"] == "mine"
+    sources[0][1].write_text("encoded anew")
+    assert run(None, output, sources, **flags) == ["a"]
+    mine, other, _ = vidcap.export(output)
+    assert (mine.caption, mine.segments[0].text, mine.confidence) == ("mine", "mine", 1)
+    assert other.confidence is None
+
+
+def test_a_mended_transcript_is_copied_before_its_video_is_done_again(sources, tmp_path):
+    def make(source):
+        return replace(captioned(source), speech=(Segment(0, 1, "Comments"),), language="en")
+
+    run(None, output := tmp_path / "out.json", sources, make)
+    output.write_text(mended := output.read_text().replace("Comments", "Commons"))
+    sources[0][1].write_text("encoded anew")
+    run(None, output, sources, make)
+    assert copies(tmp_path) == {"1/out.json": mended}
+
+
 def test_an_exported_correction_counts_as_a_persons(sources, tmp_path):
     run(None, output := tmp_path / "out.jsonl", sources)
     review(output, a="mine")

@@ -99,6 +99,7 @@ def make(folder):
         write_results()
         write_sidecars()
         write_renamed()
+        write_typed()
     captions = {name: said(folder, name) for name in [*CHANGES, "voting", "matched"]}
     (folder / "expected.json").write_text(json.dumps(captions, indent=1))
 
@@ -138,6 +139,12 @@ def write_renamed():
     review(Path("renamed.jsonl"), old="a correction")
     Path("renamed/old.mp4").rename("renamed/new.mp4")
     run(RENAMED)
+
+
+def write_typed():
+    run(SIDECARS.replace("--sidecar", "--output typed.json"))
+    blue, red = json.loads(Path("typed.json").read_text())
+    Path("typed.json").write_text(json.dumps([blue, red | {"caption": "typed over"}]))
 
 
 def write_results():

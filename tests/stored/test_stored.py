@@ -59,11 +59,28 @@ def test_an_unfinished_run_goes_on(stored):
 @since_0_2_0
 def test_json_lines_are_resumed(stored, cli):
     results = Path("results.jsonl")
+    Path("reviewed.jsonl").unlink(missing_ok=True)  # or the job would add its reviews too
     lines = results.read_text().splitlines(keepends=True)
     results.write_text("".join(lines[:-1]))
     assert cli(*CAPTION_ALL.split()).exit_code == 0
     *kept, new = results.read_text().splitlines(keepends=True)
     assert kept == lines[:-1] and json.loads(new)["id"] == json.loads(lines[-1])["id"]
+
+
+@since_0_3_0
+def test_a_saved_review_is_taken_into_its_results(stored, cli):
+    assert cli(*CAPTION_ALL.split()).exit_code == 0
+    Path("reviewed.jsonl").unlink()
+    captions = [result.caption for result in vidcap.export("results.jsonl")]
+    assert len(captions) == 29 and "a correction" in captions
+
+
+@since_0_3_0
+def test_a_caption_that_was_typed_over_is_told_from_the_models(stored):
+    assert [(r.id, r.confidence) for r in vidcap.export("typed.json")] == [
+        ("blue", None),
+        ("red", 1),
+    ]
 
 
 def test_a_tagger_of_other_features_is_not_called_damaged():

@@ -21,6 +21,7 @@ from vidcap.output.ledger import is_result_of
 from vidcap.output.paths import relative
 from vidcap.output.reader import require_reviews_kept
 from vidcap.output.records import Result, ResultRecord
+from vidcap.output.saved_reviews import newly_reviewed
 from vidcap.output.sinks import Outlet
 from vidcap.runtime.fingerprint import Digests
 from vidcap.runtime.storage import holding, locked
@@ -50,6 +51,8 @@ def export(
     path, target = Path(results), documents.as_output(output)
     form = documents.choose_format(format, target) if format or output else None
     held = read_with_edits(path)
+    later = newly_reviewed(held, path, target if form == "html" else None)
+    held = [later.get(record.id, record) for record in held]
     made = [record for record in held if not record.is_failure]
     parsed = {record.id: _result(path, record) for record in made}
     if min_confidence and made and all("confidence" not in r.fields for r in made):
@@ -153,7 +156,7 @@ def _lost(
         raise InputError(
             path,
             f"none of its clips can be found, such as {lost[0].fields['path']}. Put this file "
-            "where it was written, or work in the folder where it was made.",
+            "where it was written, or, if they have moved, repeat its job on their new folder.",
         )
     if lost:
         clips, first = counted(len(lost), "clip"), lost[0].fields["path"]

@@ -91,12 +91,27 @@ def render_whole(
         return page(made, output or Path("review.html"))
     if form in MANIFESTS:
         return _manifest(form, made, output)
+    if form == "csv" and output and output.name.lower() == "metadata.csv":
+        records = made = _from_one_folder(made, _folder_of(output))
     parts: list[str] = []
     stream = Stream(form, parts.append, several, columns_of(made) if form == "csv" else None)
     for record in records:
         stream.write(record)
     stream.close(has_ended_well=True)
     return "".join(parts)
+
+
+def _from_one_folder(records: list[ResultRecord], folder: Path) -> list[ResultRecord]:
+    """Ids start from the folder that a job was given. Hugging Face needs one start for all."""
+    starts = [r.place.joinpath(*[".."] * len(Path(r.input_id).parts)) for r in records]
+    starts = [Path(os.path.normpath(start)) for start in starts]
+    ways = {start: published(start, folder) for start in {*starts}}
+    if len({*ways.values()}) < 2 or any(Path(way).parts[:1] == ("..",) for way in ways.values()):
+        return records
+    return [
+        record.changed(id=Path(ways[start], record.id).as_posix())
+        for record, start in zip(records, starts, strict=True)
+    ]
 
 
 def _manifest(key: str, records: Sequence[ResultRecord], output: Path | None) -> str:

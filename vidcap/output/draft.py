@@ -57,9 +57,9 @@ class Draft:
         held = self._held(force) if self._is_json and content else []
         if content and not (force or self._is_json or _hash(content) in written):
             raise already_exists(path)
-        if not force:
-            for record in held:
-                require_settings(path, record.fields, settings, _REMEDY)
+        # --force leaves the review of a video that is gone as it was, with its earlier flags.
+        for record in () if force else [r for r in held if not _is_bygone(r, sources)] or held:
+            require_settings(path, record.fields, settings, _REMEDY)
         self._journal = self._open_journal(settings, force)
         self._replaced = Ledger(held if force else ())
         begun = [*self._journal.ledger.records()]
@@ -69,7 +69,7 @@ class Draft:
             self._recall_reviews()
         for record in begun if force else ():  # a person may have reviewed since the job stopped
             self.ledger.add(with_review(record.unreviewed(), self._replaced))
-        self._is_behind, self._reviews = bool(begun), _reviews(held)
+        self._is_behind, self._worth = bool(begun), _worth_keeping(held)
 
         def is_input(record: ResultRecord) -> bool:
             given = sources.get(record.input_id)
@@ -175,9 +175,9 @@ class Draft:
             )
         records = [*self._records()]
         content = self._render(records).encode(errors="backslashreplace")
-        if self._is_replacing or self._reviews - _reviews(records):  # a reviewed video was replaced
+        if self._is_replacing or self._worth - _worth_keeping(records):
             back_up(self.name, unless=content)
-            self._reviews.clear()
+            self._worth.clear()
         self._note(_hash(content))
         rewrite(self.name, content)
         self._stamp, self._is_behind = stamp(self.name), False
@@ -193,8 +193,16 @@ class Draft:
                 file.unlink(missing_ok=True)
 
 
-def _reviews(records: Sequence[ResultRecord]) -> Counter[tuple[str | None, bool]]:
-    return Counter((r.correction, r.rejected) for r in records if r.is_reviewed)
+def _is_bygone(record: ResultRecord, sources: Mapping[str, Path]) -> bool:
+    return record.is_reviewed and record.input_id not in sources and not record.locate()
+
+
+def _worth_keeping(records: Sequence[ResultRecord]) -> Counter[object]:
+    """Reviews, and transcripts and timelines, in which a person's edits leave no mark."""
+    reviews = [(r.correction, r.rejected) for r in records if r.is_reviewed]
+    each = ((record.digest, record.fields) for record in records if record.digest)
+    timed = {digest for digest, f in each if f.get("speech") or f.get("segments", [])[1:]}
+    return Counter([*reviews, *timed])
 
 
 def _hash(content: bytes) -> str:

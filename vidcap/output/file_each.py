@@ -1,6 +1,7 @@
 """A sidecar or a subtitle file for each result, beside files that a person may have written."""
 
 import os
+import shutil
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
@@ -106,6 +107,8 @@ class FileEach:
     def _write(self, record: ResultRecord, versions: Sequence[ResultRecord]) -> None:
         clip, text = record.input_id, None if record.rejected else self._render(record)
         target = self._target(clip, record.id)
+        if not (self._folder or record.take or os.path.lexists(target)):
+            self._fetch(record, target)
         exists, held = os.path.lexists(target), text_in(target)
         is_ours = not exists or any(held == self._render(version) for version in versions)
         if not is_ours and (record.is_reviewed or record.reviewed_at):  # perhaps for a second time
@@ -123,6 +126,19 @@ class FileEach:
             temporary.write_bytes(text.encode(errors="backslashreplace"))
             self._note(record, target, text)  # first, or a full disk would leave it unknown
         self._written.append(target)
+
+    def _fetch(self, record: ResultRecord, target: Path) -> None:
+        """Move a renamed video's file after it, since a person may have edited that."""
+        if found := self._provenance.left_behind(record.digest, self._suffix):
+            (old, note), source = found, self._sources[record.input_id]
+            way = published(source, target.parent)
+            self._provenance.add(
+                target.parent, note._replace(name=target.name, family=target.name, source=way)
+            )
+            with writing(target):
+                shutil.move(old, target)
+            self._standings[record.input_id] = self._provenance.standings(target, source)
+            log.info("Moved %s to %s, after its video.", old.name, target)
 
     def _note(self, record: ResultRecord, target: Path, text: str) -> None:
         if "digest" in record.source:

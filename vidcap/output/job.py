@@ -196,8 +196,10 @@ class _Outputs:
                 stack.enter_context(holding(output))
                 store = Draft(output, form, render, paths, settings, digests, force)
                 _closing(stack, store)
-            looks = looks if form in ("json", "jsonl", "html") else None  # which hold reviews
-            self.results_file = Resumable(store, job.sources, settings, self._origins, force, looks)
+            holds_reviews = form in ("json", "jsonl", "html")
+            self.results_file = Resumable(
+                store, job.sources, settings, self._origins, force, looks, holds_reviews
+            )
             if self._sidecars:
                 self._sidecars.has_reviews = True
 

@@ -63,7 +63,7 @@ class ResultLog:
             old.id == record.id
             and (old.text == record.text or bool(old.digest and old.digest == record.digest))
             and old.source.get("file") == record.source.get("file")
-            and old.is_reviewed >= record.is_reviewed
+            and (old.reviewed_at, old.is_reviewed) >= (record.reviewed_at, record.is_reviewed)
             for old in self.ledger.of(record.input_id)
         )
 

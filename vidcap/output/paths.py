@@ -23,9 +23,13 @@ def published(path: Path, folder: Path = Path()) -> str:
 
 
 def without_user(way: str, folder: Path) -> str:
-    if not (way.startswith("../") or PurePath(way).is_absolute() or not folder.resolve().name):
+    """A folder of that name within `folder` is just a folder, unless the home is in there too."""
+    if _user() not in (parts := way.split("/")):
         return way
-    return "/".join(_USER if part == _user() else part for part in way.split("/"))
+    home, start = Path(os.path.realpath(os.path.expanduser("~"))), folder.resolve()  # noqa: PTH111
+    if way.startswith("../") or PurePath(way).is_absolute() or start in home.parents:
+        return "/".join(_USER if part == _user() else part for part in parts)
+    return way
 
 
 def followed(way: str, folder: Path = Path()) -> Path:
@@ -38,7 +42,8 @@ def followed(way: str, folder: Path = Path()) -> Path:
 def without_root(name: str, folder: Path) -> str:
     """What was typed. An absolute path starts from the working folder, or `folder` if nearer."""
     if not Path(name).is_absolute():
-        return name
+        way = PurePath(name).as_posix()
+        return name if (hidden := without_user(way, Path())) == way else hidden
     ways = (published(Path(name), start) for start in (Path(), folder))
     return min(ways, key=lambda way: way.count("../"))
 

@@ -4,6 +4,7 @@ Those formats have no room to say so, and a hidden file in their folder does. Li
 to it, so that several processes can share it. Without it, every file counts as a person's.
 """
 
+import glob
 import hashlib
 import json
 import os
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vidcap.errors import StorageError
+from vidcap.output.inputs import MEDIA_EXTENSIONS
 from vidcap.output.paths import followed, published
 from vidcap.runtime.fingerprint import Digests
 from vidcap.runtime.storage import writing
@@ -46,11 +48,13 @@ class Provenance:
         self._digests = digests
         self._families: dict[Path, dict[str, FileNote]] = defaultdict(dict)  # the last for a name
         self._by_text: dict[str | None, list[tuple[Path, FileNote]]] = defaultdict(list)
+        self._by_digest: dict[str | None, list[tuple[Path, FileNote]]] = defaultdict(list)
         own = {*map(_whole, {*folders})}
         for folder in own.union(*(folder.parents for folder in own)):
             for note in _read(folder / NOTES):
                 self._families[folder / note.family][note.name] = note
                 self._by_text[note.text].append((folder, note))
+                self._by_digest[note.digest].append((folder, note))
 
     def add(self, folder: Path, note: FileNote) -> None:
         family = self._families[_whole(folder) / note.family]
@@ -72,6 +76,17 @@ class Provenance:
         """Whether the file still says just what vidcap copied into it from a review."""
         note = self._families.get(_whole(target), {}).get(path.name)
         return bool(note and note.text == hash_of(text_in(path) or "", is_reviewed=True))
+
+    def left_behind(self, digest: str | None, suffix: str) -> tuple[Path, FileNote] | None:
+        """A file that was written beside this content, which has since been renamed or moved."""
+        for folder, note in self._by_digest.get(digest, ()) if digest else ():
+            path, source = folder / note.name, followed(note.source, folder)
+            is_last = self._families[path].get(note.name) is note
+            if is_last and path == source.with_name(source.stem + suffix) and path.is_file():
+                namesakes = folder.glob(f"{glob.escape(source.stem)}.*")
+                if not any(file.suffix.lower() in MEDIA_EXTENSIONS for file in namesakes):
+                    return path, note
+        return None
 
     def source_of(self, path: Path, target: Path) -> Path | None:
         note = self._families.get(_whole(target), {}).get(path.name)

@@ -36,13 +36,20 @@ def read_records(path: Path) -> list[ResultRecord]:
             raise InputError(path, f"its entry {number} is not one of vidcap's results. {_WANTED}")
         require_version(path, value.get("version", 1), VERSION)
     folder = path.resolve().parent
-    return [ResultRecord(value, folder) for value in values]
+    records = [ResultRecord(value, folder) for value in values]
+    if edited := sum(record.is_typed_over for record in records):
+        log.info("%s: counting %s as corrected.", path, counted(edited, "edited caption"))
+    return records
 
 
 def current(values: list[Any]) -> list[Any]:
     """Those of vidcap's records that count. A list of anything else is returned as it is."""
     is_ours = all(map(is_record, values)) and any("settings" in value for value in values)
-    return [r.fields for r in Ledger(map(ResultRecord, values)).records()] if is_ours else values
+    if not is_ours:
+        return values
+    # A script may have rewritten the captions in order to score them, so those stand.
+    records = Ledger(map(ResultRecord, values)).records()
+    return [r.fields | ({"original": None} if r.is_typed_over else {}) for r in records]
 
 
 def require_reviews_kept(path: Path, kept: Container[str] = ()) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from vidcap.errors import InputError
-from vidcap.output.inputs import Source, clean_id
+from vidcap.output.inputs import Source, clean_id, stable_hash
 from vidcap.output.paths import followed, published, without_root
 from vidcap.results import Alignment, Caption, Failure
 from vidcap.runtime.fingerprint import stamp
@@ -43,13 +43,16 @@ class ResultRecord:
 
     __slots__ = (
         *("_result", "folder", "id", "input_id", "is_failure", "is_retired"),
-        *("original", "rejected", "source", "text"),
+        *("is_typed_over", "original", "rejected", "source", "text"),
     )
 
     def __init__(self, fields: dict[str, Any], folder: Path = Path()) -> None:
         if "file" in fields:  # JSON of release 0.2.0
             fields = dict(fields)
             fields["source"] = {key: fields.pop(key, None) for key in ("file", "digest")}
+        self.is_typed_over = _is_typed_over(fields)
+        if self.is_typed_over:
+            fields = fields | {"original": _original(fields)}
         self.text, self.folder = json.dumps(fields), folder
         self.id = str(fields["id"])
         self.input_id = _input_id(self.id, str(fields["path"]))
@@ -74,7 +77,8 @@ class ResultRecord:
         """`source` is the input's `digest`, `stamp` and `looks`, and the number of its `takes`."""
         fields = result.to_dict()
         if not isinstance(result, Failure):
-            source = {"file": published(Path(result.path), folder), **source}
+            file = published(Path(result.path), folder)
+            source = {"file": file, **source, "said": _hash(result.caption)}
             fields |= {"settings": dict(settings), "source": source, "version": VERSION}
         return cls(_without_roots(fields, folder), folder)
 
@@ -183,11 +187,35 @@ class ResultRecord:
         fields |= {"reviewed_at": at} if at else {}
         return ResultRecord(fields, self.folder)
 
+    def merged(self, new: "ResultRecord") -> "ResultRecord":
+        """With the review of `new`. A rejection says nothing of the caption, so that stays."""
+        caption = new.correction or (self.correction if new.rejected else None)
+        return self.with_review(caption, new.rejected, new.reviewed_at)
+
     def reviewed_as(self, earlier: "ResultRecord | None") -> "ResultRecord":
         """This result with what a person made of the earlier one."""
         if self.is_failure or self.is_reviewed or not (earlier and earlier.is_reviewed):
             return self
         return self.with_review(earlier.correction, earlier.rejected, earlier.reviewed_at)
+
+
+def _hash(caption: object) -> str:
+    return f"{stable_hash(str(caption), 'said') >> 32:x}"
+
+
+def _is_typed_over(fields: Mapping[str, Any]) -> bool:
+    """Whether a person has typed over the caption, which counts as a correction."""
+    said = fields.get("source", {}).get("said")
+    is_plain = "original" not in fields and isinstance(fields.get("caption"), str)
+    return bool(said) and is_plain and said != _hash(fields["caption"])
+
+
+def _original(fields: Mapping[str, Any]) -> str:
+    """A lone segment still has the model's words. Otherwise they are gone."""
+    match fields.get("segments"):
+        case [{"text": str(text)}] if _hash(text) == fields["source"]["said"]:
+            return text
+    return str(fields["caption"])
 
 
 def _input_id(result_id: str, path: str) -> str:
@@ -207,15 +235,21 @@ def _without_roots(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
     elif (model := Path(str(fields["model"]))).is_absolute():
         way = published(model)
         fields["model"] = model.name if way.startswith("../") else way
+    else:
+        fields["model"] = without_root(str(fields["model"]), folder)
     if "settings" in fields:
         fields["settings"] = portable_settings(fields["settings"])
     return fields
 
 
 def portable_settings(settings: Mapping[str, Any]) -> dict[str, str]:
-    """A model that was given by an absolute path goes by its name."""
+    """A model that was given by an absolute path, or one with the login name, goes by its name."""
+
+    def is_private(text: str) -> bool:
+        return Path(text).is_absolute() or without_root(text, Path()) != text
+
     return {
-        key: Path(text).name if key.endswith("model") and Path(text).is_absolute() else text
+        key: Path(text).name if key.endswith("model") and is_private(text) else text
         for key, text in ((key, str(value)) for key, value in settings.items())
     }
 

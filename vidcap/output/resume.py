@@ -11,6 +11,7 @@ from vidcap.output.ledger import is_at, is_result_of
 from vidcap.output.records import Result, ResultRecord
 from vidcap.output.renames import find_renames
 from vidcap.output.reviews import with_review
+from vidcap.output.saved_reviews import newly_reviewed
 from vidcap.results import Failure
 from vidcap.runtime.fingerprint import Digests, stamp
 from vidcap.runtime.terminal import counted, log
@@ -47,9 +48,12 @@ class Resumable:
         origins: Origins,
         force: bool,
         looks: Looks | None,
+        holds_reviews: bool,
     ) -> None:
-        self.ledger, self._looks = store.ledger, looks
+        self.ledger, self._looks = store.ledger, looks if holds_reviews else None
         self._store, self._settings, self._origins, self._force = store, settings, origins, force
+        if holds_reviews:
+            self._take_saved_reviews()
         before = {source.id: [*self.ledger.made(source.id).values()] for source in sources}
         self._follow_renames(sources)
         known = [source for source in sources if self.ledger.made(source.id)]
@@ -94,6 +98,15 @@ class Resumable:
                 old if old and is_unchanged else with_review(record, self._store.earlier)
             )
         self._store.append(records)
+
+    def _take_saved_reviews(self) -> None:
+        earlier = self._store.earlier  # which is another ledger where the file is being replaced
+        taken = [*newly_reviewed(earlier.records(), self._store.name).values()]
+        if taken and earlier is self.ledger:
+            self._store.append(taken)
+        else:
+            for record in taken:
+                earlier.add(record)
 
     def _follow_renames(self, sources: Sequence[Source]) -> None:
         renames = find_renames(self.ledger, dict(sources), self._origins.digests)

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from vidcap.output.formats import caption_row, columns_of, csv_line, csv_row, on
 from vidcap.output.inputs import stable_hash
 from vidcap.output.records import ResultRecord
 from vidcap.runtime.storage import write_text, writing
+from vidcap.runtime.terminal import counted, log
 from vidcap.runtime.text import read_text
 
 TABLE = "metadata.csv"
@@ -36,9 +38,6 @@ class CaptionCopies:
         cells = {Path(row[0]).stem: row[1] for row in rows}
         edited = {}
         for name, record in records.items():
-            if record.original is None and not _is_copy(record, caption := _caption(record)):
-                # The record itself was edited. Its segment still has the model's words.
-                record = record.changed(original=record.fields["segments"][0]["text"])
             copies = {self._table: cells.get(name), self.text(name): self._edited_text(record)}
             edits = [
                 (_changed_at(file), one_line(text))
@@ -53,6 +52,22 @@ class CaptionCopies:
                 record = record.with_review(record.correction, True, at)
             edited[name] = record
         return edited
+
+    def with_deletions(self, records: Mapping[str, ResultRecord]) -> dict[str, ResultRecord]:
+        """A deleted clip is a rejection. If all are gone, it is a copy of the captions alone."""
+        files = {Path(row[0]).stem: row[0] for row in self._read_table()[1:]}
+        kept = [name for name, record in records.items() if not record.rejected]
+        ways = {name: (f"{name}.mp4", files.get(name, f"{name}.mp4")) for name in kept}
+        gone = [n for n in kept if not any(os.path.lexists(self._folder / w) for w in ways[n])]
+        if not gone or gone == kept:
+            return dict(records)
+        log.info(
+            "Counting %s as rejected, such as %s.", counted(len(gone), "deleted clip"), gone[0]
+        )
+        now = time.time_ns() // 1_000_000
+        return {**records} | {
+            name: records[name].with_review(records[name].correction, True, now) for name in gone
+        }
 
     def follow(self, records: Mapping[str, ResultRecord], unfinished: Collection[str]) -> None:
         """Bring them up to date. The records must have been through `with_edits`."""

@@ -80,7 +80,7 @@ class SplitFolder:
                 draft.unlink()
         self._log = ResultLog(self.path / RESULTS, self.settings, remedy=_REMEDY)
         stored = _by_name(self._log.ledger.records())
-        if self._store(self._copies.with_edits(stored), stored):
+        if self._store(self._copies.with_deletions(self._copies.with_edits(stored)), stored):
             self._log = ResultLog(self.path / RESULTS, self.settings, remedy=_REMEDY)
 
     def merge(self, reviewed: Sequence[ResultRecord]) -> None:
@@ -95,11 +95,10 @@ class SplitFolder:
                 foreign.append(new.id)
                 continue
             old = records[new.id]
-            # A rejection says nothing of the caption, so it costs no correction.
-            caption = new.correction or (old.correction if new.rejected else None)
-            differs = (caption, new.rejected) != (old.correction, old.rejected)
+            merged = old.merged(new)
+            differs = (merged.correction, merged.rejected) != (old.correction, old.rejected)
             if new.reviewed_at >= old.reviewed_at:
-                records[new.id] = old.with_review(caption, new.rejected, new.reviewed_at)
+                records[new.id] = merged
                 taken += [new.id] * differs
             else:
                 older += [new.id] * differs
