@@ -51,13 +51,15 @@ def test_leaving_out_a_hard_clip_does_not_help(features, tmp_path):
     assert absent.scores["ROUGE-L"] < poor.scores["ROUGE-L"]
 
 
-def test_two_clips_are_too_few_to_tell(cli, tmp_path):
-    truth = {"a": "a dog runs on grass", "b": "two men play chess"}
+@pytest.mark.parametrize("count", [1, 2])
+def test_so_few_clips_are_too_few_to_tell(count, cli, tmp_path):
+    truth = dict([("a", "a dog runs on grass"), ("b", "two men play chess")][:count])
     for name, content in ("truth", truth), ("poor", dict.fromkeys(truth, "something")):
         (tmp_path / f"{name}.json").write_text(json.dumps(content))
     given = "--predictions", tmp_path / "truth.json", "--references", tmp_path / "truth.json"
-    said = cli("evaluate", *given, "--against", tmp_path / "poor.json", "--no-meteor").stdout
-    assert "too few to tell" in said and "more than noise" not in said
+    flags = "--against", tmp_path / "poor.json", "--report", tmp_path / "r.html", "--no-meteor"
+    for said in (cli("evaluate", *given, *flags).stdout, (tmp_path / "r.html").read_text()):
+        assert "too few to tell" in said and "more than noise" not in said
 
 
 def test_the_cost_of_each_run(cli, trained):

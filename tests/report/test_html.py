@@ -119,3 +119,5 @@ def test_curves_lie_on_their_ticks_and_skip_what_is_missing():
     assert [point[:2] for point in chart.lines[0]] == [(x["1"], y["4"]), (x["3"], y["2"])]
     assert y["4"] < y["2"]
     assert len(chart_curves([[{"epoch": 1, "loss": 3.0, "CIDEr": 0.0}]])) == 2
+    for chart in chart_curves([[{"epoch": 1, "loss": 2.2971, "CIDEr": 264.583}]]):
+        assert max(len(label) for _, label in chart.y_ticks) <= 5  # which the margin holds

@@ -31,7 +31,7 @@ _FROM_TOTALS: dict[_Names, Callable[[np.ndarray], np.ndarray]] = {
 }
 _WARNINGS = {
     "missing": "No prediction for %s (%s). Each counts as an empty caption.",
-    "extra": "No references for %s (%s) in what is being scored. Those predictions are left out.",
+    "extra": "Left out the predictions for %s (%s): of another split, or with no references.",
     "duplicate": "More than one prediction for %s (%s). The first is scored.",
     "empty": "An empty prediction for %s (%s). It scores 0.",
 }
@@ -145,8 +145,6 @@ def compare(a: Sequence[Scored], b: Sequence[Scored]) -> dict[str, Difference]:
             "One system's captions are split into words and another's are not, so their scores "
             "do not compare. Split both, or neither."
         )
-    if len(runs[0].ids) < 2:
-        raise UsageError("One clip cannot tell a difference from noise. Score two clips or more.")
 
     differences = {}
     for name in runs[0].subsets:

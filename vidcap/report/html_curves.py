@@ -39,7 +39,8 @@ def _is_number(value: Any) -> bool:
 def _chart(title: str, series: list[list[tuple[float, float]]]) -> Chart:
     epochs, values = zip(*(point for points in series for point in points), strict=True)
     x_ticks = MaxNLocator(8, integer=True).tick_values(min(epochs), max(*epochs, min(epochs) + 1))
-    y_ticks = MaxNLocator(4).tick_values(min(values), max(*values, min(values) + 0.01))
+    least_span = max(abs(min(values)) / 10, 0.01)  # or the labels get too long for their margin
+    y_ticks = MaxNLocator(4).tick_values(min(values), max(*values, min(values) + least_span))
 
     def x(epoch: float) -> float:
         return round(float(np.interp(epoch, (x_ticks[0], x_ticks[-1]), _X_RANGE)), 1)

@@ -6,6 +6,7 @@ from typing import Any
 
 from vidcap.metrics.paired import FEWEST_CLIPS
 from vidcap.results import Evaluation
+from vidcap.runtime.terminal import counted
 
 COSTS = {
     "parameters": "Parameters",
@@ -106,7 +107,8 @@ def _note(evaluation: Evaluation) -> str:
     seen = any("trained_on" in system["protocol"] for system in evaluation.systems or ())
     warning = " A run was trained on some of these clips, so its scores are too high." * seen
     return (
-        f"Caption scores are multiplied by {protocol['scale']}, on {evaluation.count:,} clips of "
+        f"Caption scores are multiplied by {protocol['scale']}, on "
+        f"{counted(evaluation.count, 'clip')} of "
         f"{source} ({protocol['split']}). Differences are from {protocol['compared_with']}, "
         f"{noise}.{warning}"
     )

@@ -7,7 +7,8 @@ from vidcap.results import Difference
 def describe_difference(difference: Difference, first: str, second: str, clips: int) -> str:
     """`difference` is the score of the system named `first` minus that of `second`."""
     if clips < FEWEST_CLIPS:
-        return f"{difference.difference:+z.1f}: {clips} clips are too few to tell it from noise."
+        count = f"{clips} clips are" if clips > 1 else "one clip is"
+        return f"{difference.difference:+z.1f}: {count} too few to tell it from noise."
     low, high = difference.interval
     figures = f"{difference.difference:+z.1f} (95% interval {low:+z.1f} to {high:+z.1f})"
     if not difference.significant:
