@@ -274,16 +274,28 @@ def test_training_sees_an_edit_at_once(name):
     assert [*read_references(Path(name)).values()] == [["Typed."], ["Tabled."], ["Shot 2."]]
 
 
-def test_a_deleted_clip_is_rejected_and_a_moved_one_is_not():
+@pytest.mark.parametrize("by", [split, lambda: vidcap.export("out/captions.jsonl", sidecar=True)])
+def test_a_deleted_clip_is_rejected_and_a_moved_one_is_not(by):
     split()
     Path(f"out/{NAMES[0]}.mp4").unlink()
     Path("out/best").mkdir()
     Path(f"out/{NAMES[1]}.mp4").rename(f"out/best/{NAMES[1]}.mp4")
-    rows = Path("out/metadata.csv")
-    rows.write_text(rows.read_text().replace(NAMES[1], f"best/{NAMES[1]}"))
-    split()
+    by()
     assert_says(dict.fromkeys(NAMES[1:], "Shot 2."))
     assert not Path(f"out/{NAMES[0]}.mp4").exists()
+
+
+def test_a_page_that_never_showed_an_edit_does_not_destroy_it():
+    split()
+    file = reviewed("first.jsonl", {NAMES[0]: "Shot 0.", NAMES[1]: "Paged."})
+    records = [record | {"reviewed_at": 10**14} for record in lines_of(Path(file))[:2]]
+    Path(file).write_text("".join(f"{json.dumps(record)}\n" for record in records))
+    for name in NAMES[:2]:
+        Path(f"out/{name}.txt").write_text("Typed.")
+    for _ in range(2):
+        vidcap.export(file, output="out/metadata.csv")
+        assert_says(dict(zip(NAMES, ["Typed.", "Paged.", "Shot 2."], strict=True)))
+    assert Path(f"out/.vidcap-replaced/1/{NAMES[1]}.txt").read_text() == "Typed."
 
 
 def test_a_folder_of_the_captions_alone_gets_its_clips_again():

@@ -117,7 +117,7 @@ def test_a_table_from_before_the_review_is_replaced_unasked(clips):
     run(None, Path("metadata.csv"), clips[:4], rich)
     review(Path("all.jsonl"), c="my words", d=None)
     vidcap.export("all.jsonl", output="metadata.csv")
-    assert Path("metadata.csv").read_text().splitlines()[-1].startswith("c.mp4,my words,")
+    assert Path("metadata.csv").read_text().splitlines()[-1].startswith("in/c.mp4,my words,")
 
 
 def test_exported_records_resume_from_another_folder(clips):

@@ -345,12 +345,29 @@ def test_an_edited_sidecar_follows_its_renamed_video(has_results, sources, tmp_p
         assert not old.with_suffix(".txt").exists()
 
 
+def test_edited_sidecars_follow_a_renumbering(tmp_path):
+    clips = [(str(number), tmp_path / f"{number}.mp4") for number in range(4)]
+    for clip, path in clips[:3]:
+        path.write_text(f"video {clip}")
+    run(None, None, clips[:3], sidecar=True)
+    for clip in "01":
+        (tmp_path / f"{clip}.txt").write_text(f"mine of {clip}")
+    for number in (2, 1, 0):
+        clips[number][1].rename(clips[number + 1][1])
+    clips[0][1].write_text("a new video")
+    assert run(None, None, clips, sidecar=True) == ["0", "3"]
+    texts = [path.with_suffix(".txt").read_text() for _, path in clips]
+    assert texts == ["this is 0\n", "mine of 0", "mine of 1", "this is 3\n"]
+
+
 def test_a_table_of_folders_that_were_captioned_apart_finds_every_clip(sources, tmp_path):
     output, table = tmp_path / "out.jsonl", tmp_path / "in" / "metadata.csv"
-    run(None, output, sources[:1])
     run(None, output, [("b", sources[1][1])])
     vidcap.export(output, output=table)
-    assert table.read_text() == "file_name,text\na.mp4,this is a\nsub/b.mp4,this is b\n"
+    assert table.read_text() == (first := "file_name,text\nsub/b.mp4,this is b\n")
+    run(None, output, sources[:1])
+    vidcap.export(output, output=table, force=True)
+    assert table.read_text() == f"{first}a.mp4,this is a\n"
 
 
 def test_a_forced_job_can_be_repeated_though_a_reviewed_video_is_gone(sources, tmp_path):
@@ -363,11 +380,11 @@ def test_a_forced_job_can_be_repeated_though_a_reviewed_video_is_gone(sources, t
 
 
 @pytest.mark.parametrize("name", ["out.json", "out.jsonl"])
-def test_a_caption_that_was_typed_over_is_a_correction(name, sources, tmp_path):
+def test_a_caption_that_was_typed_over_is_a_correction(name, sources, tmp_path, caplog):
     flags = {"looks": lambda result: result.id}
     run(None, output := tmp_path / name, sources, **flags)
     output.write_text(output.read_text().replace('"caption": "this is a"', '"caption": "mine"'))
-    assert dict(read_predictions(output))["a"] == "mine"
+    assert dict(read_predictions(output))["a"] == "mine" and "as edited" in caplog.text
     sources[0][1].write_text("encoded anew")
     assert run(None, output, sources, **flags) == ["a"]
     mine, other, _ = vidcap.export(output)

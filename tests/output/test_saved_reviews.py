@@ -59,6 +59,15 @@ def test_the_latest_review_counts(results, sources):
     assert sources[0][1].with_suffix(".txt").read_text() == "second\n"
 
 
+@pytest.mark.parametrize(("at", "expected"), [(1, "typed"), (10**14, "on the page")])
+def test_the_later_of_it_and_a_typed_caption_counts(at, expected, results, sources):
+    save(results, at, a="on the page")
+    results.write_text(results.read_text().replace('"caption": "this is a"', '"caption": "typed"'))
+    for _ in range(3):
+        assert said(results)["a"] == expected
+        run(None, results, sources)
+
+
 def test_it_outlives_a_change_of_flags(sources, tmp_path):
     run(None, results := tmp_path / "out.json", sources)
     file = save(results, 1, a="mine")

@@ -39,7 +39,8 @@ _TWO_LISTS = (("videos", "sentences", "video_id"), ("images", "annotations", "id
 
 def json_rows(text: str, columns: Columns) -> list[Row]:
     data = parse_json(text)
-    data = current(data) if isinstance(data, list) else data
+    if isinstance(data, list):
+        data = current(data, isinstance(columns, PredictionColumns))
     rows = list(islice(_Reader(columns).clips(data), MAX_ROWS + 1))
     limit_rows(len(rows))
     return rows

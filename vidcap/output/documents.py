@@ -1,8 +1,9 @@
 """The formats that `--format` names, and where each may be written."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path, PurePosixPath
 
 from vidcap.errors import UsageError, suggest
 from vidcap.output.file_each import Document, FileEach
@@ -92,7 +93,7 @@ def render_whole(
     if form in MANIFESTS:
         return _manifest(form, made, output)
     if form == "csv" and output and output.name.lower() == "metadata.csv":
-        records = made = _from_one_folder(made, _folder_of(output))
+        records = made = [*_from_folder(made, _folder_of(output))]
     parts: list[str] = []
     stream = Stream(form, parts.append, several, columns_of(made) if form == "csv" else None)
     for record in records:
@@ -101,17 +102,14 @@ def render_whole(
     return "".join(parts)
 
 
-def _from_one_folder(records: list[ResultRecord], folder: Path) -> list[ResultRecord]:
-    """Ids start from the folder that a job was given. Hugging Face needs one start for all."""
-    starts = [r.place.joinpath(*[".."] * len(Path(r.input_id).parts)) for r in records]
-    starts = [Path(os.path.normpath(start)) for start in starts]
-    ways = {start: published(start, folder) for start in {*starts}}
-    if len({*ways.values()}) < 2 or any(Path(way).parts[:1] == ("..",) for way in ways.values()):
-        return records
-    return [
-        record.changed(id=Path(ways[start], record.id).as_posix())
-        for record, start in zip(records, starts, strict=True)
-    ]
+def _from_folder(records: Sequence[ResultRecord], folder: Path) -> Iterator[ResultRecord]:
+    """Ids start from the folder that a job was given, and Hugging Face starts from the table's."""
+    way_to = cache(lambda start: PurePosixPath(published(start, folder)))
+    for record in records:
+        depth = len(PurePosixPath(record.input_id).parts)
+        way = way_to(Path(*record.place.parts[:-depth]))
+        is_below = not (way.is_absolute() or ".." in way.parts)
+        yield record.changed(id=str(way / record.id)) if is_below else record
 
 
 def _manifest(key: str, records: Sequence[ResultRecord], output: Path | None) -> str:

@@ -1,7 +1,6 @@
 """A sidecar or a subtitle file for each result, beside files that a person may have written."""
 
 import os
-import shutil
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import NamedTuple
 from vidcap.errors import UsageError
 from vidcap.output.files import back_up, require_writable
 from vidcap.output.paths import published
-from vidcap.output.provenance import FileNote, Provenance, Standing, hash_of, text_in
+from vidcap.output.provenance import FileNote, Provenance, Standing, hash_of, text_in, whole
 from vidcap.output.records import ResultRecord
 from vidcap.runtime.fingerprint import Digests
 from vidcap.runtime.storage import replacing, writing
@@ -52,8 +51,11 @@ class FileEach:
             is_shared = stems[bare.absolute()] > 1  # a.mp4 and a.avi
             self._stems[clip] = folder / clip if folder else path if is_shared else bare
         wanted = {c: self._target(c) for c, at in sources.items() if folder or os.path.lexists(at)}
-        self._provenance = Provenance((p.parent for p in wanted.values()), digests or Digests())
+        digests = digests or Digests()
+        self._provenance = Provenance((p.parent for p in wanted.values()), digests)
         self._standings = {clip: self._look_at(clip) for clip in wanted}
+        if is_certain and not folder:
+            self._follow_renames(wanted, digests)
         self.finished = {
             clip
             for clip, path in wanted.items()
@@ -107,8 +109,6 @@ class FileEach:
     def _write(self, record: ResultRecord, versions: Sequence[ResultRecord]) -> None:
         clip, text = record.input_id, None if record.rejected else self._render(record)
         target = self._target(clip, record.id)
-        if not (self._folder or record.take or os.path.lexists(target)):
-            self._fetch(record, target)
         exists, held = os.path.lexists(target), text_in(target)
         is_ours = not exists or any(held == self._render(version) for version in versions)
         if not is_ours and (record.is_reviewed or record.reviewed_at):  # perhaps for a second time
@@ -127,18 +127,25 @@ class FileEach:
             self._note(record, target, text)  # first, or a full disk would leave it unknown
         self._written.append(target)
 
-    def _fetch(self, record: ResultRecord, target: Path) -> None:
+    def _follow_renames(self, wanted: Mapping[str, Path], digests: Digests) -> None:
         """Move a renamed video's file after it, since a person may have edited that."""
-        if found := self._provenance.left_behind(record.digest, self._suffix):
-            (old, note), source = found, self._sources[record.input_id]
-            way = published(source, target.parent)
-            self._provenance.add(
-                target.parent, note._replace(name=target.name, family=target.name, source=way)
-            )
-            with writing(target):
-                shutil.move(old, target)
-            self._standings[record.input_id] = self._provenance.standings(target, source)
-            log.info("Moved %s to %s, after its video.", old.name, target)
+        now = {whole(path): self._standings[clip].get(path) for clip, path in wanted.items()}
+        waiting = [clip for clip, path in wanted.items() if now[whole(path)] != Standing.CURRENT]
+        edited = {path for path in now if now[path] in (Standing.EDITED, Standing.REVIEWED)}
+        left = self._provenance.left_behind(self._suffix, edited) if waiting else {}
+        found = ((left.pop(digests.of(self._sources[c]), None), c) for c in waiting if left)
+        moves = {old: clip for old, clip in found if old}
+
+        def is_free(path: Path) -> bool:
+            return path in moves or now[path] is Standing.STALE or not os.path.lexists(path)
+
+        while blocked := [old for old, clip in moves.items() if not is_free(whole(wanted[clip]))]:
+            del moves[blocked[0]]
+        if moves:
+            self._provenance.move({old: (wanted[c], self._sources[c]) for old, c in moves.items()})
+            self._standings = {clip: self._look_at(clip) for clip in wanted}
+            files = counted(len(moves), f"{self._suffix} file")
+            log.info("Moved %s after the inputs, which were renamed.", files)
 
     def _note(self, record: ResultRecord, target: Path, text: str) -> None:
         if "digest" in record.source:

@@ -4,22 +4,23 @@ Those formats have no room to say so, and a hidden file in their folder does. Li
 to it, so that several processes can share it. Without it, every file counts as a person's.
 """
 
-import glob
 import hashlib
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from enum import Enum, auto
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from vidcap.errors import StorageError
+from vidcap.output.files import back_up
 from vidcap.output.inputs import MEDIA_EXTENSIONS
 from vidcap.output.paths import followed, published
 from vidcap.runtime.fingerprint import Digests
-from vidcap.runtime.storage import writing
+from vidcap.runtime.storage import write_bytes, writing
 
 NOTES = ".vidcap-made"
 
@@ -48,16 +49,14 @@ class Provenance:
         self._digests = digests
         self._families: dict[Path, dict[str, FileNote]] = defaultdict(dict)  # the last for a name
         self._by_text: dict[str | None, list[tuple[Path, FileNote]]] = defaultdict(list)
-        self._by_digest: dict[str | None, list[tuple[Path, FileNote]]] = defaultdict(list)
-        own = {*map(_whole, {*folders})}
+        own = {*map(whole, {*folders})}
         for folder in own.union(*(folder.parents for folder in own)):
             for note in _read(folder / NOTES):
                 self._families[folder / note.family][note.name] = note
                 self._by_text[note.text].append((folder, note))
-                self._by_digest[note.digest].append((folder, note))
 
     def add(self, folder: Path, note: FileNote) -> None:
-        family = self._families[_whole(folder) / note.family]
+        family = self._families[whole(folder) / note.family]
         if family.get(note.name) != note:
             with writing(folder / NOTES), (folder / NOTES).open("a", encoding="ascii") as file:
                 file.write(f"\n{json.dumps(note._asdict())}")  # apart from a line that was torn
@@ -65,7 +64,7 @@ class Provenance:
 
     def standings(self, target: Path, source: Path) -> dict[Path, Standing]:
         """Of `target` and the files of its takes, as far as they exist and are known."""
-        family, found = self._families.get(_whole(target), {}), {}
+        family, found = self._families.get(whole(target), {}), {}
         for name in {target.name, *family} if self._by_text else ():
             path = target.with_name(name)
             if standing := self._standing(path, target.name, family.get(name), source):
@@ -74,22 +73,41 @@ class Provenance:
 
     def holds_review(self, path: Path, target: Path) -> bool:
         """Whether the file still says just what vidcap copied into it from a review."""
-        note = self._families.get(_whole(target), {}).get(path.name)
+        note = self._families.get(whole(target), {}).get(path.name)
         return bool(note and note.text == hash_of(text_in(path) or "", is_reviewed=True))
 
-    def left_behind(self, digest: str | None, suffix: str) -> tuple[Path, FileNote] | None:
-        """A file that was written beside this content, which has since been renamed or moved."""
-        for folder, note in self._by_digest.get(digest, ()) if digest else ():
-            path, source = folder / note.name, followed(note.source, folder)
-            is_last = self._families[path].get(note.name) is note
-            if is_last and path == source.with_name(source.stem + suffix) and path.is_file():
-                namesakes = folder.glob(f"{glob.escape(source.stem)}.*")
-                if not any(file.suffix.lower() in MEDIA_EXTENSIONS for file in namesakes):
-                    return path, note
-        return None
+    def left_behind(self, suffix: str, outdated: Container[Path]) -> dict[str, Path]:
+        """By its input's digest, each file beside an input that is gone, or that is `outdated`."""
+
+        @cache
+        def stems(folder: Path) -> set[str]:
+            return {f.stem for f in folder.iterdir() if f.suffix.lower() in MEDIA_EXTENSIONS}
+
+        found: dict[str, Path] = {}
+        for path, family in self._families.items():
+            note, stem = family.get(path.name), path.name.removesuffix(suffix)
+            if note and note.digest and os.path.splitext(note.source)[0] == stem:  # noqa: PTH122
+                is_gone = not os.path.lexists(path.parent / note.source) and path.is_file()
+                if path in outdated or (is_gone and stem not in stems(path.parent)):
+                    found[note.digest] = path
+        return found
+
+    def move(self, moves: Mapping[Path, tuple[Path, Path]]) -> None:
+        """From each file to its new name and its input. They may swap names."""
+        held = {old: (old.read_bytes(), self._families[old][old.name]) for old in moves}
+        for old, (new, source) in moves.items():
+            content, note = held[old]
+            way = published(source, new.parent)
+            self.add(new.parent, note._replace(name=new.name, family=new.name, source=way))
+            if whole(new) in moves:
+                back_up(new, quiet=True)  # its text is only in memory until its own turn
+            write_bytes(new, content)
+        for old in moves.keys() - {whole(new) for new, _ in moves.values()}:
+            with writing(old):
+                old.unlink()
 
     def source_of(self, path: Path, target: Path) -> Path | None:
-        note = self._families.get(_whole(target), {}).get(path.name)
+        note = self._families.get(whole(target), {}).get(path.name)
         return note and followed(note.source, path.parent)
 
     def _standing(
@@ -108,7 +126,7 @@ class Provenance:
         if is_as_noted or any(note.digest == digest for _, note in alike):
             self._note_again(path, family, hashed, source, digest)
             return Standing.CURRENT
-        if any(note.name == path.name and at == _whole(path.parent) for at, note in alike):
+        if any(note.name == path.name and at == whole(path.parent) for at, note in alike):
             return Standing.STALE
         if is_unchanged and alike:  # a person has put another video's caption here
             return None
@@ -145,7 +163,7 @@ def text_in(path: Path) -> str | None:
         return None
 
 
-def _whole(path: Path) -> Path:
+def whole(path: Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100 (resolve is much slower)
 
 

@@ -42,13 +42,18 @@ def read_records(path: Path) -> list[ResultRecord]:
     return records
 
 
-def current(values: list[Any]) -> list[Any]:
+def current(values: list[Any], are_predictions: bool) -> list[Any]:
     """Those of vidcap's records that count. A list of anything else is returned as it is."""
     is_ours = all(map(is_record, values)) and any("settings" in value for value in values)
     if not is_ours:
         return values
     # A script may have rewritten the captions in order to score them, so those stand.
-    records = Ledger(map(ResultRecord, values)).records()
+    records = [*Ledger(map(ResultRecord, values)).records()]
+    if are_predictions and (edited := [record.id for record in records if record.is_typed_over]):
+        log.warning(
+            "Scoring %s as edited, and not as the model wrote, such as that of %s.",
+            *(counted(len(edited), "caption"), edited[0]),
+        )
     return [r.fields | ({"original": None} if r.is_typed_over else {}) for r in records]
 
 

@@ -31,7 +31,7 @@ def newly_reviewed(
             log.warning("%s No review is taken from it.", error)
             continue
         later = {
-            own.id: own.merged(new)
+            own.id: _merged(own, new, results)
             for own in (made | taken).values()
             for new in saved.get((own.digest, own.take), ())
             if _is_later(new, own) and _is_of(new, own, len(saved[own.digest, own.take]))
@@ -62,6 +62,15 @@ def _is_of(new: ResultRecord, own: ResultRecord, copies: int) -> bool:
         if copies > 1 or (place and not (here and place.samefile(here))):
             return False
     return _said(new) == _said(own)
+
+
+def _merged(own: ResultRecord, new: ResultRecord, results: Path) -> ResultRecord:
+    """A caption that was typed into the results is as late as that file."""
+    is_typed_later = own.is_typed_over and results.stat().st_mtime * 1000 > new.reviewed_at
+    if is_typed_later and new.correction != own.correction:
+        log.warning("%s: the caption of %s was typed after its review, and stays.", results, own.id)
+        return own.with_review(own.correction, new.rejected, new.reviewed_at)
+    return own.merged(new)
 
 
 def _is_later(new: ResultRecord, own: ResultRecord) -> bool:

@@ -55,10 +55,9 @@ class CaptionCopies:
 
     def with_deletions(self, records: Mapping[str, ResultRecord]) -> dict[str, ResultRecord]:
         """A deleted clip is a rejection. If all are gone, it is a copy of the captions alone."""
-        files = {Path(row[0]).stem: row[0] for row in self._read_table()[1:]}
+        held = {file.stem for file in self._folder.rglob("*.mp4")}  # also if sorted into folders
         kept = [name for name, record in records.items() if not record.rejected]
-        ways = {name: (f"{name}.mp4", files.get(name, f"{name}.mp4")) for name in kept}
-        gone = [n for n in kept if not any(os.path.lexists(self._folder / w) for w in ways[n])]
+        gone = [name for name in kept if name not in held]
         if not gone or gone == kept:
             return dict(records)
         log.info(

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from vidcap.errors import StorageError, UsageError
-from vidcap.output.files import SPLIT_NOTES, already_exists, is_split_folder, rewrite
+from vidcap.output.files import SPLIT_NOTES, already_exists, back_up, is_split_folder, rewrite
 from vidcap.output.formats import as_json, one_line
 from vidcap.output.jsonl import ResultLog
 from vidcap.output.ledger import require_settings
@@ -97,19 +97,26 @@ class SplitFolder:
             old = records[new.id]
             merged = old.merged(new)
             differs = (merged.correction, merged.rejected) != (old.correction, old.rejected)
+            # The page may be older than an edit by hand, which the reviewer then never saw.
+            undoes_edit = old.correction not in (stored[new.id].correction, merged.correction)
+            if undoes_edit and _only_accepts(new):
+                old = old.changed(reviewed_at=max(old.reviewed_at, new.reviewed_at + 1))
+                records[new.id] = old
             if new.reviewed_at >= old.reviewed_at:
+                for file in (self.text(new.id), self.path / TABLE) if undoes_edit else ():
+                    back_up(file)
                 records[new.id] = merged
                 taken += [new.id] * differs
             else:
                 older += [new.id] * differs
-        self._store(records, stored)
+        self._store(records := self._copies.with_deletions(records), stored)
         rejected = sum(record.rejected for record in records.values())
         log.info(
             "Put %s into %s. It has %s, and %d rejected.",
             *(counted(len(taken), "new review"), self.path),
             *(counted(len(records) - rejected, "clip"), rejected),
         )
-        for names, cause in ((older, "has a later review"), (foreign, "has no such clip")):
+        for names, cause in ((older, "has a later review or edit"), (foreign, "has no such clip")):
             if names:
                 log.warning(
                     "Passed over the review of %s, such as %s: the folder %s.",
@@ -216,6 +223,10 @@ def _by_name(records: Iterable[ResultRecord]) -> dict[str, ResultRecord]:
 def _is_same_clip(own: ResultRecord | None, other: ResultRecord) -> bool:
     """The same frames look alike, even where a new cut has given them other bytes."""
     return bool(own and any(own.source.get(k) == other.source.get(k) for k in ("digest", "look")))
+
+
+def _only_accepts(record: ResultRecord) -> bool:
+    return record.correction == record.original and not record.rejected
 
 
 def _review_key(cut: Cut, name: str) -> str:
