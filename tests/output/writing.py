@@ -55,6 +55,11 @@ def run(
     return done
 
 
+def copies(folder):
+    found = sorted(folder.glob(".vidcap-replaced/*/*"))
+    return {f"{file.parent.name}/{file.name}": file.read_text() for file in found}
+
+
 def lines_of(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
